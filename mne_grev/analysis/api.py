@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._validation import check_option, warn
 from ..core.links import Recipe
 from ..core.order import CRITERIA
 from ..results import GrangerResult, OrderSelection, ReversalCheck, SpectralResult
+from ..utils.messages import warn
+from ..utils.validation import check_option
 from .docstrings import fill_doc
 from .frequencies import make_spectrum
 from .pipeline import open_analysis

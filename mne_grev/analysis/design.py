@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from .._limits import check_memory
-from .._validation import listing
 from ..core.products import Layout
 from ..inputs.containers import Container, find_names
+from ..utils.limits import check_memory
+from ..utils.messages import listing
 from .request import Request
 
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._limits import check_memory
 from ..core.blocks import MOST_BLOCKS, count_windows, split_blocks
 from ..core.links import Recipe, Values, analyse_links
 from ..core.moments import Moments, accumulate
 from ..core.stats import standard_error, t_test
 from ..core.workers import Workers
 from ..inputs.recording import Recording
+from ..utils.limits import check_memory
 from .design import Design
 from .planning import Plan
 

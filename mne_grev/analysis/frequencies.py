@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from .._limits import check_memory
-from .._validation import check_positive
+from ..utils.limits import check_memory
+from ..utils.validation import check_positive
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,6 @@ from typing import Any, TypeVar
 import mne
 import numpy as np
 
-from .._limits import check_memory
-from .._progress import progress
-from .._validation import logger, warn
 from ..core.blocks import MOST_BLOCKS
 from ..core.links import Recipe
 from ..core.workers import Workers, start_workers
@@ -21,6 +18,9 @@ from ..inputs.cleaning import clean
 from ..inputs.opening import open_input
 from ..inputs.recording import Recording
 from ..results import Result
+from ..utils.limits import check_memory
+from ..utils.messages import logger, warn
+from ..utils.progress import progress
 from . import record, spatial
 from .design import make_design, node_channels, node_sensors
 from .fitting import check_workspace, measure_names

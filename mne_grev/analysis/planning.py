@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._validation import listing
 from ..core.linalg import submatrix
 from ..core.models import Models, joint_model, pair_models
 from ..core.moments import Moments
+from ..utils.messages import listing
 from .design import Design
 
 # Variables have a range of about 1. These are their least variance, the least share of

@@ -9,8 +9,8 @@ import numpy as np
 import scipy
 
 from .. import __version__
-from .._validation import listing
 from ..inputs.containers import Container
+from ..utils.messages import listing
 from .design import Design
 from .planning import Plan
 from .request import Request

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from .._validation import check_alpha, check_integer, check_option, check_positive
 from ..core.order import CRITERIA
 from ..inputs.cleaning import Cleaning
 from ..results.correction import CORRECTIONS
 from ..results.kinds import RULES
+from ..utils.validation import check_alpha, check_integer, check_option, check_positive
 
 TESTS = ("robust", "f", "pegc")
 ESTIMATORS = ("regression", "state_space")

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from .._progress import progress
-from .._validation import warn
 from ..core.links import Recipe
 from ..core.workers import Workers
 from ..inputs.recording import Recording
+from ..utils.messages import warn
+from ..utils.progress import progress
 from .design import Design
 from .fitting import Measured, TooLittleDataError, measure_links, measure_names
 from .frequencies import Spectrum

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from .._validation import check_integer, check_option
 from ..core.blocks import chunks
 from ..core.fit import Fit
 from ..core.grams import total_gram
@@ -16,6 +15,7 @@ from ..core.leakage import unmixing
 from ..core.workers import Workers
 from ..inputs.recording import Recording
 from ..inputs.scan import chunk_length
+from ..utils.validation import check_integer, check_option
 from .design import Design
 from .fitting import sum_moments
 from .ordering import choose_order

@@ -10,7 +10,8 @@ from typing import Any
 import mne
 import numpy as np
 
-from .._validation import check_option, listing
+from ..utils.messages import listing
+from ..utils.validation import check_option
 
 _TEN_FIVE = "colin27_1005"
 

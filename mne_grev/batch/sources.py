@@ -12,8 +12,8 @@ from typing import Any
 
 import mne
 
-from .._validation import import_extra
 from ..results.files import FileName
+from ..utils.validation import import_extra
 
 _BIDS_TYPES = ["eeg", "ieeg", "meg"]
 _BIDS_FORMATS = [

@@ -13,13 +13,14 @@ from typing import TYPE_CHECKING, Any
 
 import mne
 
-from .._progress import progress
-from .._validation import check_option, logger, warn
 from ..analysis import check_time_reversal
 from ..analysis.request import Request, verdict_settings
 from ..results import ReversalCheck, read_granger, write_csv
 from ..results.files import FileName
 from ..results.summary import ReprMixin
+from ..utils.messages import logger, warn
+from ..utils.progress import progress
+from ..utils.validation import check_option
 from .folder import Folder
 from .job import Job, Outcome, attempt
 from .montage import load_montage

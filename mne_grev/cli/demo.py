@@ -7,7 +7,6 @@ from typing import cast
 import numpy as np
 
 from .. import __version__
-from .._validation import check_integer
 from ..analysis import check_time_reversal
 from ..batch.folder import Folder
 from ..batch.outputs import NAMES, write_outputs
@@ -15,6 +14,7 @@ from ..batch.sources import absolute
 from ..diagnostics import diagnose
 from ..results import ReversalCheck
 from ..simulation import Simulation, mixed_network
+from ..utils.validation import check_integer
 
 _N_TIMES, _OWNER = 12_000, "demo"
 

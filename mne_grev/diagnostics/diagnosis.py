@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._validation import check_option
 from ..results.summary import ReprMixin
+from ..utils.validation import check_option
 from .evidence import Evidence
 from .findings import Finding, channel_columns, judge
 

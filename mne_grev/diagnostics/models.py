@@ -8,7 +8,6 @@ from functools import partial
 import numpy as np
 from scipy import special
 
-from .._limits import check_memory
 from ..analysis.design import Design
 from ..analysis.fitting import sum_moments
 from ..analysis.planning import Plan
@@ -19,6 +18,7 @@ from ..core.models import Models
 from ..core.moments import Moments, accumulate
 from ..core.workers import Workers
 from ..inputs.recording import Recording
+from ..utils.limits import check_memory
 
 # Roots cost the cube of a model's weights. This allows 64 channels at order 25.
 _MOST_MODELS, _ROOT_BUDGET = 2016, 2016 * 50**3

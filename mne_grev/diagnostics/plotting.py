@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, PercentFormatter
 
-from ..viz._figure import BLUE, PLAIN, RED, AxesLike, finish, legend, panels, shorten
+from ..viz.figure import BLUE, PLAIN, RED, AxesLike, finish, legend, panels, shorten
 from .evidence import Evidence
 from .findings import PREDICTABLE, channel_columns
 

@@ -8,10 +8,10 @@ from types import ModuleType
 import numpy as np
 from scipy import special
 
-from .._progress import progress
 from ..core.blocks import chunks
 from ..inputs.recording import Recording
 from ..inputs.scan import chunk_length
+from ..utils.progress import progress
 
 LEVEL_COLUMNS = ("adf_statistic", "adf_p", "kpss_statistic", "kpss_p", "slow_share")
 N_PARTS, _CELLS_A_PART = 8, 4

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from .._validation import listing, warn
 from ..results import GroupResult, Result
+from ..utils.messages import listing, warn
 
 # Settings that change what a value means, and not just how precise it is.
 _MEANING = (

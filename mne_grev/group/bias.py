@@ -6,8 +6,8 @@ from numbers import Integral
 
 import numpy as np
 
-from .._validation import warn
 from ..results import Result
+from ..utils.messages import warn
 from .alignment import typical_order
 from .student import Estimate, estimate_mean
 

@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from .._validation import check_alpha, check_integer, check_option, warn
 from ..results import GroupResult, Result, ReversalCheck
 from ..results.comparison import PERMUTATIONS
 from ..results.correction import CORRECTIONS
 from ..results.measures import ESTIMATES
+from ..utils.messages import warn
+from ..utils.validation import check_alpha, check_integer, check_option
 from .alignment import (
     all_names,
     as_results,

@@ -9,8 +9,9 @@ from typing import Any
 import mne
 import numpy as np
 
-from .._limits import check_memory
-from .._validation import check_positive, listing
+from ..utils.limits import check_memory
+from ..utils.messages import listing
+from ..utils.validation import check_positive
 from .containers import Container, find_names
 from .timeline import Timeline, join_readers, time_range
 

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from .._limits import check_memory
-from .._validation import check_integer, check_option, check_positive
 from ..core.blocks import count_windows
 from ..core.moments import Reader
 from ..core.workers import Workers
+from ..utils.limits import check_memory
+from ..utils.validation import check_integer, check_option, check_positive
 from .drift import has_drift
 from .evoked import remove_evoked
 from .hum import find_lines, find_stop_band, hum_at_ends

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._validation import listing
+from ..utils.messages import listing
 from .timeline import Timeline
 
 

@@ -10,9 +10,9 @@ import mne
 import numpy as np
 from mne.io.constants import FIFF
 
-from .._limits import check_memory
-from .._validation import listing
 from ..core.moments import Reader
+from ..utils.limits import check_memory
+from ..utils.messages import listing
 from .arrays import lay_out_epochs
 from .containers import Container, find_names
 from .timeline import NO_SPANS, Timeline, join_readers, time_range

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .._validation import listing
+from ..utils.messages import listing
 
 Nodes = str | int | Iterable[str] | Iterable[int]
 _SLACK = 1e-9  # lets 0.3 match a grid's 0.30000000000000004

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._validation import check_option
+from ..utils.validation import check_option
 from .axes import Nodes, find_nodes
 from .editing import EditMixin
 from .export import ExportMixin

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._validation import import_extra
+from ..utils.validation import import_extra
 from .files import FileName, write_csv
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._validation import check_alpha, check_option
+from ..utils.validation import check_alpha, check_option
 from .base import Result
 from .correction import CORRECTIONS, adjust_p
 from .summary import count_links

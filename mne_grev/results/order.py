@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._validation import listing
+from ..utils.messages import listing
 from .export import SaveMixin
 from .summary import ReprMixin, describe_data, describe_order
 

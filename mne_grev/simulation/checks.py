@@ -8,7 +8,8 @@ from typing import Any
 import mne
 import numpy as np
 
-from .._validation import check_positive, listing
+from ..utils.messages import listing
+from ..utils.validation import check_positive
 
 
 def real_array(name: str, values: Any) -> np.ndarray:

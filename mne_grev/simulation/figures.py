@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from .._validation import check_option
+from ..utils.validation import check_option
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -144,7 +144,7 @@ def _draw(
     show: bool,
 ) -> Figure:
     """Draw a lettered panel for each map, on one colour scale."""
-    from ..viz._figure import colour_bar, colour_scale, finish, panels
+    from ..viz.figure import colour_bar, colour_scale, finish, panels
 
     system, condition, length = rows.iloc[0][["system", "condition", "n_samples"]]
     values = next(iter(maps.values())).to_numpy()

@@ -7,8 +7,9 @@ from typing import Any
 import mne
 import numpy as np
 
-from .._validation import check_integer, listing
 from ..results.axes import find_nodes
+from ..utils.messages import listing
+from ..utils.validation import check_integer
 from .checks import make_info, non_negative, real_array
 from .mixing import MixedModel, check_model, mixed_amplitude
 from .model import Model

@@ -10,8 +10,8 @@ import mne
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._limits import check_memory
-from .._validation import check_integer
+from ..utils.limits import check_memory
+from ..utils.validation import check_integer
 from . import recursion
 from .checks import covariance, make_info, one_each, real_array
 from .data import Simulation

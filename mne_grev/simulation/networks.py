@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._validation import check_integer, check_positive
 from ..results.axes import find_nodes
+from ..utils.validation import check_integer, check_positive
 from .checks import make_info, non_negative, one_each, real_array
 from .mixing import MixedModel
 from .model import VARModel

@@ -9,8 +9,6 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._limits import check_memory
-from .._validation import check_integer, listing, warn
 from ..analysis.frequencies import Spectrum, make_spectrum
 from ..core.links import Recipe, Values, analyse_links
 from ..core.models import Models, joint_model, pair_models
@@ -18,6 +16,9 @@ from ..core.moments import Moments
 from ..core.workers import start_workers
 from ..results import GrangerResult, Result, ReversalCheck, SpectralResult
 from ..results.axes import find_nodes
+from ..utils.limits import check_memory
+from ..utils.messages import listing, warn
+from ..utils.validation import check_integer
 from .mixing import check_model
 from .model import Model
 

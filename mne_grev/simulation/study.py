@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import mne
 import numpy as np
 
-from .._progress import progress
-from .._validation import check_integer, check_option
 from ..core.workers import start_workers
+from ..utils.progress import progress
+from ..utils.validation import check_integer, check_option
 from . import procedures
 from .paper import CONDITIONS, PARAMETERS, PaperModel, multipliers
 

@@ -1,12 +1,12 @@
 """Figures of results. Importing this module imports matplotlib."""
 
-from ._curves import plot_spectra, plot_time_course
-from ._flow import plot_flow
-from ._graph import plot_graph
-from ._matrix import plot_matrix
-from ._order import plot_order
-from ._standard import standard_figures
-from ._time_frequency import plot_time_frequency
+from .curves import plot_spectra, plot_time_course
+from .flow import plot_flow
+from .graph import plot_graph
+from .matrix import plot_matrix
+from .order import plot_order
+from .standard import standard_figures
+from .time_frequency import plot_time_frequency
 
 __all__ = [
     "plot_flow",

@@ -11,9 +11,9 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from .._validation import check_integer, check_option
 from ..results import Result
-from ._figure import (
+from ..utils.validation import check_integer, check_option
+from .figure import (
     BLUE,
     ORANGE,
     PALE_BLUE,
@@ -24,9 +24,9 @@ from ._figure import (
     legend,
     panels,
 )
-from ._layout import use_head
-from ._nodes import FEW_NODES, Nodes, draw_nodes, panel_size, place_nodes
-from ._view import Band, Span, View, matrix_views, read_view, strongest
+from .layout import use_head
+from .nodes import FEW_NODES, Nodes, draw_nodes, panel_size, place_nodes
+from .view import Band, Span, View, matrix_views, read_view, strongest
 
 _DASHED = (0, (3, 1.6))
 

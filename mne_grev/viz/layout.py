@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from .._validation import check_option
 from ..results import Result
+from ..utils.validation import check_option
 
 # The middle of an adult's cranium in head coordinates, in metres.
 _CENTRE = np.array([0, 0.01, 0.04])

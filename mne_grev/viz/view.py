@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from .._validation import check_option
 from ..results import Result, ReversalCheck
 from ..results.axes import find_range
+from ..utils.validation import check_option
 
 Span = float | tuple[float, float] | None
 Band = str | Span

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from ..results import OrderSelection
-from ._figure import BLUE, RED, AxesLike, finish, panels
+from .figure import BLUE, RED, AxesLike, finish, panels
 
 _STYLES = (("#d55e00", "--"), (BLUE, "-"), ("#009e73", "-."))
 

@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.collections import EllipseCollection
 
 from ..results import Result
-from ._figure import PLAIN, points, shorten
-from ._layout import draw_head, frame, on_circle, on_head
+from .figure import PLAIN, points, shorten
+from .layout import draw_head, frame, on_circle, on_head
 
 _CHARACTER = 0.62  # the usual width of one character, in font sizes
 FEW_NODES = 12  # up to here a graph has room for level names and bold arrows

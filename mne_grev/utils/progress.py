@@ -6,7 +6,7 @@ import logging
 from collections.abc import Iterable
 from typing import TypeVar
 
-from ._validation import logger
+from .messages import logger
 
 Item = TypeVar("Item")
 

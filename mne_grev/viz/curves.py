@@ -13,9 +13,9 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from ..results import Result
-from ._figure import BLUE, PLAIN, AxesLike, finish, shorten
-from ._pairs import PairPanels, Pairs, pair_panels
-from ._view import Band, Span, View, at_time, each_band, read_view
+from .figure import BLUE, PLAIN, AxesLike, finish, shorten
+from .pairs import PairPanels, Pairs, pair_panels
+from .view import Band, Span, View, at_time, each_band, read_view
 
 _COLOURS = (BLUE, "#d55e00", "#009e73", "#cc79a7", "#56b4e9", "#e69f00", "#555555")
 _DASHES = ("-", "--", ":", "-.")

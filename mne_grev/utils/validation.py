@@ -1,30 +1,14 @@
-"""Checks of options and optional packages, and the package's warning and log."""
+"""Checks of options and of optional packages."""
 
 from __future__ import annotations
 
 import importlib
-import inspect
-import logging
-import warnings
 from collections.abc import Collection
 from numbers import Integral, Real
-from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import numpy as np
-
-# A child of MNE's logger, so that ``verbose`` and ``mne.set_log_level`` apply.
-logger = logging.getLogger("mne.grev")
-
-
-def warn(message: str) -> None:
-    """Issue a RuntimeWarning that points at the caller's own line."""
-    package, level = str(Path(__file__).parent), 1
-    frame = inspect.currentframe()
-    while frame is not None and frame.f_code.co_filename.startswith((package, "<dec")):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, RuntimeWarning, stacklevel=level)
 
 
 def check_option(name: str, value: Any, valid: Collection[Any]) -> None:
@@ -65,9 +49,3 @@ def import_extra(module: str) -> ModuleType:
     except ImportError as error:
         package = module.replace("_", "-")
         raise ImportError(f"This needs {package}: pip install {package}") from error
-
-
-def listing(names: Collection[Any], most: int = 8) -> str:
-    """Quote names for a message, and cut a long list short."""
-    shown = ", ".join(repr(name) for name in list(names)[:most])
-    return shown + (f" and {len(names) - most} more" if len(names) > most else "")

@@ -12,8 +12,8 @@ from matplotlib.axes import Axes
 
 from ..results import Result
 from ..results.axes import find_nodes
-from ._figure import PLAIN, AxesLike, legend, panels, shorten
-from ._view import View, strongest, used_nodes
+from .figure import PLAIN, AxesLike, legend, panels, shorten
+from .view import View, strongest, used_nodes
 
 Pairs = Sequence[tuple[str | int, str | int]] | str | None
 

@@ -8,16 +8,16 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ..results import OrderSelection, Result, ReversalCheck
-from ._curves import plot_spectra, plot_time_course
-from ._figure import PLAIN, panels
-from ._flow import plot_flow
-from ._graph import plot_graph
-from ._layout import use_head
-from ._matrix import plot_matrix
-from ._nodes import FEW_NODES, panel_size
-from ._order import plot_order
-from ._time_frequency import plot_time_frequency
-from ._view import four_axes
+from .curves import plot_spectra, plot_time_course
+from .figure import PLAIN, panels
+from .flow import plot_flow
+from .graph import plot_graph
+from .layout import use_head
+from .matrix import plot_matrix
+from .nodes import FEW_NODES, panel_size
+from .order import plot_order
+from .time_frequency import plot_time_frequency
+from .view import four_axes
 
 
 def standard_figures(result: Result | OrderSelection) -> dict[str, Figure]:

@@ -11,7 +11,7 @@ from ..results import GrangerResult, GroupResult, Result, ReversalCheck
 from ..results.comparison import PERMUTATIONS
 from ..results.kinds import ThresholdedResult
 from ..results.summary import describe_order
-from ._references import cited_in
+from .references import cited_in
 
 _CRITERIA = {
     "aic": "Akaike's information criterion",

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 import mne
 
 from ..results import Result
-from . import _html
-from ._methods import methods_paragraph
-from ._references import cited_in
-from ._tables import provenance_rows, strongest_links
+from . import markup
+from .methods import methods_paragraph
+from .references import cited_in
+from .tables import provenance_rows, strongest_links
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -74,7 +74,7 @@ def add_to_report(
 def _texts(result: Result, diagnosis: Any) -> dict[str, str]:
     paragraph = methods_paragraph(result)
     caption, columns = strongest_links(result)
-    diagnostics = _html.facts(provenance_rows(result))
+    diagnostics = markup.facts(provenance_rows(result))
     if diagnosis is not None:
         if not (hasattr(diagnosis, "to_data_frame") and hasattr(diagnosis, "plot")):
             raise TypeError(
@@ -82,13 +82,15 @@ def _texts(result: Result, diagnosis: Any) -> dict[str, str]:
                 f"{type(diagnosis).__name__}."
             )
         frame = diagnosis.to_data_frame().astype(object).fillna("")
-        diagnostics += _html.table({name.capitalize(): frame[name] for name in frame})
-    references = _html.element("h6", "References") + _html.bullets(cited_in(paragraph))
+        diagnostics += markup.table({name.capitalize(): frame[name] for name in frame})
+    references = markup.element("h6", "References") + markup.bullets(
+        cited_in(paragraph)
+    )
     return {
-        "Summary": _html.facts(result.summary()),
-        "Strongest links": _html.element("p", caption) + _html.table(columns),
+        "Summary": markup.facts(result.summary()),
+        "Strongest links": markup.element("p", caption) + markup.table(columns),
         "Diagnostics": diagnostics,
-        "Methods": _html.element("p", paragraph) + references,
+        "Methods": markup.element("p", paragraph) + references,
     }
 
 

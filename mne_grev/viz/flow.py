@@ -11,9 +11,9 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 
-from .._validation import check_option
 from ..results import Result, ReversalCheck
-from ._figure import (
+from ..utils.validation import check_option
+from .figure import (
     PALE_BLUE,
     PLAIN,
     RED,
@@ -24,8 +24,8 @@ from ._figure import (
     panels,
     shorten,
 )
-from ._layout import draw_head, located, project
-from ._view import Band, Span, View, check_result, four_axes, matrix_views, strongest
+from .layout import draw_head, located, project
+from .view import Band, Span, View, check_result, four_axes, matrix_views, strongest
 
 _KINDS = {"outflow": "Outflow", "inflow": "Inflow", "net": "Net outflow"}
 _FEWEST_SITES = 8  # below this, interpolation would invent most of the map

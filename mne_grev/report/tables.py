@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .._validation import listing
 from ..results import Result, ReversalCheck
+from ..utils.messages import listing
 
 _MOST_LINKS = 20
 _AXES = {

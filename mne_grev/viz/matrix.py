@@ -11,9 +11,9 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from .._validation import check_option
 from ..results import Result
-from ._figure import (
+from ..utils.validation import check_option
+from .figure import (
     PLAIN,
     AxesLike,
     Limits,
@@ -25,7 +25,7 @@ from ._figure import (
     points,
     shorten,
 )
-from ._view import Band, Span, View, matrix_views, read_view, used_nodes
+from .view import Band, Span, View, matrix_views, read_view, used_nodes
 
 _MARKERS = {
     "Confirmed": "o",

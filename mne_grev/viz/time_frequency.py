@@ -10,10 +10,10 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from ..results import Result
-from ._curves import frequency_axis, time_axis
-from ._figure import PLAIN, AxesLike, Limits, colour_bar, colour_scale, finish, shorten
-from ._pairs import Pairs, pair_panels
-from ._view import read_view
+from .curves import frequency_axis, time_axis
+from .figure import PLAIN, AxesLike, Limits, colour_bar, colour_scale, finish, shorten
+from .pairs import Pairs, pair_panels
+from .view import read_view
 
 
 def plot_time_frequency(

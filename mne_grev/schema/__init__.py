@@ -1,0 +1,1 @@
+"""What a result holds: its records, its measures and its axes."""

@@ -1,0 +1,1 @@
+"""Checks of arguments, limits, logging and progress, which every layer uses."""
