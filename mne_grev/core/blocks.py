@@ -6,13 +6,23 @@ are the nearly independent parts whose spread gives standard errors.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+# ``read(start, stop)`` returns those samples of all channels.
+Reader = Callable[[int, int], np.ndarray]
+
+# More blocks add little precision to a standard error, and fewer leave too little.
 MOST_BLOCKS = 40
 FEWEST_BLOCKS = 10
+
+
+def chunk_length(n_channels: int) -> int:
+    """Return how many samples to read at once: about 4 MB, which stay in the cache."""
+    return min(2**15, max(2048, 2**19 // n_channels))
 
 
 class Chunk(NamedTuple):
@@ -66,7 +76,8 @@ def chunks(blocks: list[np.ndarray], longest: int) -> Iterator[Chunk]:
         if end - start <= longest:
             yield Chunk(block, start, end, spans)
             continue
-        step = -((start - end) // -((start - end) // longest))
+        n_chunks = math.ceil((end - start) / longest)
+        step = math.ceil((end - start) / n_chunks)
         while start < end:
             first = np.searchsorted(spans[:, 1], start, side="right")
             start = max(start, int(spans[first, 0]))
