@@ -111,7 +111,9 @@ class Job:
             folder.check_replaceable(owner, None if self.refresh else key)
         folder.check_writable(NAMES)
         check = cast(ReversalCheck, check_time_reversal(data, **options))
-        check.provenance["steps"] += steps
+        check.provenance = replace(
+            check.provenance, steps=[*check.provenance.steps, *steps]
+        )
         quiet: dict[str, Any] = _taken_by(diagnose, options) | {"verbose": "warning"}
         diagnosis = diagnose(data, **quiet)
         facts = {"diagnostics": diagnosis.warnings, "own_orders": own_orders}

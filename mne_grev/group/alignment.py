@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from ..results import GroupResult, Result
+from ..schema.provenance import Provenance
+from ..schema.settings import Settings
 from ..utils.messages import listing, warn
 
 # Settings that change what a value means, and not just how precise it is.
@@ -159,15 +161,17 @@ def build_result(
         times=deepcopy(first.times),
         positions=_mean_positions(results, names),
         ch_types=_ch_types(results, names),
-        settings=deepcopy(shared) | settings,
-        provenance={
-            "input": "results",
-            "kind": type(first).__name__,
-            "n_results": [len(group) for group in groups],
-            "orders": orders,
-            "sample_counts": [[r.n_samples for r in group] for group in groups],
-            "versions": deepcopy(first.provenance.get("versions", {})),
-        },
+        settings=Settings.from_mapping(shared | settings),
+        provenance=Provenance.from_mapping(
+            {
+                "input": "results",
+                "kind": type(first).__name__,
+                "n_results": [len(group) for group in groups],
+                "orders": orders,
+                "sample_counts": [[r.n_samples for r in group] for group in groups],
+                "versions": deepcopy(first.provenance.get("versions", {})),
+            }
+        ),
     )
 
 

@@ -7,21 +7,18 @@ from numbers import Integral
 import numpy as np
 
 from ..results import Result
+from ..schema.measures import traits_of
 from ..utils.messages import warn
 from .alignment import typical_order
 from .student import Estimate, estimate_mean
-
-# Sums of squares: biased upwards by ``gc_bias``, and skewed when they are small.
-SQUARED = ("gc", "gc_reversed")
-_UNKNOWN_BIAS = ("pdc", "gpdc", "dtf")
 
 
 def unbiased(result: Result, measure: str) -> np.ndarray:
     """Return a measure less the bias that fitting gave it."""
     values = result.get_data(measure)
-    if measure in SQUARED:
+    if traits_of(measure).bias == "gc_bias":
         values -= result.measures["gc_bias"]
-    elif measure == "net_gc":
+    elif traits_of(measure).bias == "net":
         bias = result.measures["gc_bias"]
         values -= np.nan_to_num(bias - bias.swapaxes(0, 1))
     return values
@@ -33,7 +30,7 @@ def least_variance(result: Result, measure: str) -> np.ndarray:
     Such a GC is a scaled chi-square with mean ``gc_bias``. A few draws from it often
     lie close together, below that mean, and a t-test takes them for an effect.
     """
-    if measure not in SQUARED:
+    if traits_of(measure).bias != "gc_bias":
         return np.zeros(result.shape)
     return 2 * result.measures["gc_bias"] ** 2 / _chi_square_dof(result)
 
@@ -63,7 +60,7 @@ def _node_sizes(result: Result) -> np.ndarray:
 
 def check_unknown_bias(groups: list[list[Result]], measure: str) -> None:
     """Refuse a test in which a bias that cannot be subtracted would not cancel."""
-    if measure not in _UNKNOWN_BIAS:
+    if traits_of(measure).bias != "unknown":
         return
     amounts = [np.mean([1 / (r.n_samples or 1) for r in group]) for group in groups]
     if len(groups) == 1 or max(amounts) > 1.1 * min(amounts):

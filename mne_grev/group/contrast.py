@@ -11,7 +11,7 @@ import numpy as np
 from ..results import GroupResult, Result, ReversalCheck
 from ..results.comparison import PERMUTATIONS
 from ..results.correction import CORRECTIONS
-from ..results.measures import ESTIMATES
+from ..schema.measures import traits_of
 from ..utils.messages import warn
 from ..utils.validation import check_alpha, check_integer, check_option
 from .alignment import (
@@ -126,7 +126,8 @@ def _measure(groups: list[list[Result]], measure: str | None, design: str) -> st
     valid = [
         name
         for name in first.measures
-        if name in ESTIMATES - {"gc_bias"}
+        if traits_of(name).estimate
+        and name != "gc_bias"
         and (design != "contrast" or f"se_{name}" in first.measures)
     ]
     check_option("measure", measure, valid)

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from ..results import GroupResult, Result
-from ..results.measures import ESTIMATES
+from ..schema.measures import traits_of
 from .alignment import (
     all_names,
     as_results,
@@ -45,7 +45,8 @@ def average(results: Iterable[Result]) -> GroupResult:
     measures = {
         name: mean(result.measures[name] for result in results)
         for name in results[0].measures
-        if name in ESTIMATES and all(name in result.measures for result in results)
+        if traits_of(name).estimate
+        and all(name in result.measures for result in results)
     }
     masks = [result.masks for result in results]
     for name in ("significant", "confirmed"):

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..group.bias import SQUARED
 from ..results import GrangerResult, GroupResult, Result, ReversalCheck
 from ..results.comparison import PERMUTATIONS
 from ..results.kinds import ThresholdedResult
 from ..results.summary import describe_order
+from ..schema.measures import traits_of
 from .references import cited_in
 
 _CRITERIA = {
@@ -117,9 +117,9 @@ def _population(result: Result) -> Iterator[str]:
 
 def _data(result: Result) -> Iterator[str]:
     record = result.provenance
-    amount = f"{record['duration']:,.1f} s of data" if "duration" in record else "data"
+    amount = f"{record['duration']:,.1f} s of data" if record.duration else "data"
     for key, form in (("n_epochs", " from {:,} epochs"), ("n_runs", " in {:,} runs")):
-        if record.get(key, 0) > 1:
+        if (record[key] or 0) > 1:
             amount += form.format(record[key])
     yield f"The analysis used {amount} sampled at {result.sfreq:g} Hz."
     for key, word in (("tmin", "before"), ("tmax", "after")):
@@ -207,7 +207,7 @@ def _reversal(check: ReversalCheck) -> Iterator[str]:
         f"link was called confirmed if {_RULES[check.rule]}, and otherwise spurious."
     )
     if check.rule != "sign":
-        blocks = f"{check.provenance.get('n_blocks', '')} blocks".strip()
+        blocks = f"{check.provenance.n_blocks or ''} blocks".strip()
         yield (
             "That was judged by a one-sided t-test, with the standard error estimated "
             f"from {blocks} of the data, and a link's p-value was the larger of "
@@ -231,8 +231,8 @@ def _group(result: GroupResult) -> Iterator[str]:
     if settings["measure"] == "gc":
         measure += ", less its estimated bias,"
     design = _DESIGNS[settings["design"]].format(counts)
-    yield f"On each link, {measure} {design} ({_TAILS[settings.get('tail', 0)]})."
-    if settings["measure"] in SQUARED:
+    yield f"On each link, {measure} {design} ({_TAILS[settings.tail or 0]})."
+    if traits_of(settings["measure"]).bias == "gc_bias":
         yield "Standard errors were at least the sampling error of GC without a link."
     if settings["design"] == "independent" and result.correction in PERMUTATIONS:
         yield "An effect had to pass both shuffles of subjects and sign flips."

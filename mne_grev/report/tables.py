@@ -90,9 +90,7 @@ def provenance_rows(result: Result) -> dict[str, str]:
         ),
     }
     rows = {
-        label: form(record[key]) if record[key] else "no"
-        for key, (label, form) in forms.items()
-        if record.get(key) is not None
+        label: form(record[key]) for key, (label, form) in forms.items() if record[key]
     }
     if excluded:
         spans = (f"{s:,.2f} s {_EXCLUDED.get(k, k)}" for k, s in excluded.items() if s)

@@ -8,11 +8,13 @@ from typing import Any, Self
 
 import numpy as np
 
+from ..schema.measures import traits_of
+from ..schema.provenance import Provenance
+from ..schema.settings import Settings
 from ..utils.validation import check_option
 from .axes import Nodes, find_nodes
 from .editing import EditMixin
 from .export import ExportMixin
-from .measures import ESTIMATES, LABELS, SIGNED, where_to_get
 from .plotting import PlotMixin
 from .summary import SummaryMixin
 
@@ -44,9 +46,9 @@ class Result(EditMixin, ExportMixin, PlotMixin, SummaryMixin):
         Head coordinates in metres, NaN where unknown.
     ch_types : list of str | None
         The channel type of each node.
-    settings : dict
+    settings : mapping
         The keywords as used.
-    provenance : dict
+    provenance : mapping
         What was done to the data, and how much of it was used.
     dropped : dict of ndarray
         The tests that :meth:`pick` and :meth:`crop` removed. They still count in the
@@ -62,11 +64,17 @@ class Result(EditMixin, ExportMixin, PlotMixin, SummaryMixin):
     times: np.ndarray | None = None
     positions: np.ndarray | None = None
     ch_types: list[str] | None = None
-    settings: dict[str, Any] = field(default_factory=dict)
-    provenance: dict[str, Any] = field(default_factory=dict)
+    settings: Settings = field(default_factory=Settings)
+    provenance: Provenance = field(default_factory=Provenance)
     dropped: dict[str, np.ndarray] = field(default_factory=dict)
 
     __iter__ = None  # indexing is by link, so a result is not a sequence
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.settings, Settings):
+            self.settings = Settings.from_mapping(self.settings)
+        if not isinstance(self.provenance, Provenance):
+            self.provenance = Provenance.from_mapping(self.provenance)
 
     @property
     def coords(self) -> dict[str, np.ndarray]:
@@ -85,7 +93,7 @@ class Result(EditMixin, ExportMixin, PlotMixin, SummaryMixin):
     @property
     def n_samples(self) -> int | None:
         """The number of predicted samples in a fit (in a window, if windowed)."""
-        return self.provenance.get("n_samples")
+        return self.provenance.n_samples
 
     @property
     def measure_names(self) -> list[str]:
@@ -100,7 +108,7 @@ class Result(EditMixin, ExportMixin, PlotMixin, SummaryMixin):
     @property
     def signed_measures(self) -> list[str]:
         """The measures whose sign has a meaning, and that take a diverging scale."""
-        return [name for name in self.measure_names if name in SIGNED]
+        return [name for name in self.measure_names if traits_of(name).signed]
 
     @property
     def computed(self) -> np.ndarray:
@@ -125,7 +133,7 @@ class Result(EditMixin, ExportMixin, PlotMixin, SummaryMixin):
         str
             The label.
         """
-        return LABELS.get(measure, measure)
+        return traits_of(measure).label
 
     def get_data(
         self,
@@ -206,7 +214,9 @@ class Result(EditMixin, ExportMixin, PlotMixin, SummaryMixin):
         check_option("combine", combine, ["sum", "mean"])
         measure = measure or self.default_measure
         values = self._values(measure)
-        check_option("measure", measure, [m for m in self.measures if m in ESTIMATES])
+        check_option(
+            "measure", measure, [m for m in self.measures if traits_of(m).estimate]
+        )
         total = np.nansum(values, axis=axis, where=self._links(links))
         count = (~np.isnan(values)).sum(axis=axis)
         divisor = count if combine == "mean" else 1
@@ -220,10 +230,11 @@ class Result(EditMixin, ExportMixin, PlotMixin, SummaryMixin):
     def _values(self, measure: str) -> np.ndarray:
         """Return a measure without copying it."""
         if measure not in self.measure_names:
+            call = traits_of(str(measure)).call
             valid = ", ".join(repr(name) for name in self.measure_names)
             raise ValueError(
                 f"This result has no measure {measure!r}. Valid values are {valid}."
-                + where_to_get(measure)
+                + (call and f" For {measure!r}, use {call}.")
             )
         if measure in self.measures:
             return self.measures[measure]

@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
+from ..schema.axes import Bands, band_weights, check_bands, find_range, weighted_mean
+from ..schema.measures import traits_of
 from .axes import (
     Nodes,
-    band_mean,
-    check_bands,
     check_unique,
     find_nodes,
-    find_range,
     new_names,
 )
-from .measures import ESTIMATES
 
 if TYPE_CHECKING:
     from .base import Result
@@ -94,10 +93,11 @@ class EditMixin:
         result = self._replace(names=new_names(self.names, mapping))
         table = dict(zip(self.names, result.names, strict=True))
         naming = {"indices", "conditional", "nodes", "flat", "copies"}
-        for record in (result.settings, result.provenance):
-            for key in naming.intersection(record):
-                record[key] = _renamed(record[key], table)
-        return result
+        settings, provenance = (
+            {k: _renamed(v, table) if k in naming else v for k, v in record.items()}
+            for record in (result.settings, result.provenance)
+        )
+        return result._replace(settings=settings, provenance=provenance)
 
     def crop(
         self: R,
@@ -155,17 +155,32 @@ class EditMixin:
                 "This result has no frequencies to average. Use spectral_granger(), "
                 "with or without bands=."
             )
-        edges = check_bands(bands)
+        edges = check_bands(bands, self.sfreq)
+        _check_reach(self.freqs, edges)
+        weights = band_weights(self.freqs, edges, self.provenance.bandwidth).T
         measures = {
-            name: np.stack([band_mean(x, self.freqs, b) for b in edges.values()], 2)
+            name: np.stack([weighted_mean(x, band, 2) for band in weights], 2)
             for name, x in self.measures.items()
-            if name in ESTIMATES
+            if traits_of(name).estimate
         }
         kind = GroupResult if isinstance(self, GroupResult) else SpectralResult
         fields = self._fields(measures=measures, freqs=None, bands=edges, dropped={})
-        for key in ("alpha", "correction", "rule", "test"):
-            fields["settings"].pop(key, None)
+        fields["settings"] = replace(
+            self.settings, alpha=None, correction=None, rule=None, test=None
+        )
         return _noted(kind(**fields), "Averaged the frequencies into bands.")
+
+
+def _check_reach(freqs: np.ndarray, bands: Bands) -> None:
+    """Refuse a band that passes an end of the frequencies by more than their step."""
+    grid = np.unique(freqs)
+    steps = np.gradient(grid) if grid.size > 1 else np.ones(1)
+    for low, high in bands.values():
+        if low < grid[0] - steps[0] or high > grid[-1] + steps[-1]:
+            raise ValueError(
+                f"The band {low:g}-{high:g} Hz reaches past the result's "
+                f"{grid[0]:g}-{grid[-1]:g} Hz. Narrow it, or compute more frequencies."
+            )
 
 
 def _crop_freqs(result: R, fmin: float | None, fmax: float | None) -> R:
@@ -203,7 +218,8 @@ def _subset(result: R, index: Any, note: str, **axes: Any) -> R:
 
 
 def _noted(result: R, note: str) -> R:
-    result.provenance.setdefault("edits", []).append(note)
+    edits = [*result.provenance.edits, note]
+    result.provenance = replace(result.provenance, edits=edits)
     return result
 
 

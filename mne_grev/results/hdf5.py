@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ..schema.record import plain
 from .base import Result
 from .comparison import GroupResult
 from .files import FileName, atomic_write
@@ -50,13 +51,11 @@ def write_result(result: Any, fname: FileName, overwrite: bool) -> None:
         for name in _ARRAYS:
             if np.ndim(content.get(name, 0)):
                 file.create_dataset(name, data=content.pop(name), fletcher32=True)
-        text = json.dumps(content, default=_plain).encode("ascii")
+        text = json.dumps(plain(content), default=_refuse).encode("ascii")
         file.create_dataset("metadata", data=np.array([text]), fletcher32=True)
 
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
+def _refuse(value: Any) -> None:
     raise TypeError(
         f"Cannot save {value!r}: settings and provenance may hold only numbers, text, "
         "None, lists and dicts."

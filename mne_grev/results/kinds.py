@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -32,12 +33,12 @@ class ThresholdedResult(Result):
     @property
     def alpha(self) -> float:
         """The significance level."""
-        return self.settings.get("alpha", 0.05)
+        return self.settings.alpha or 0.05
 
     @property
     def correction(self) -> str:
         """The correction for multiple comparisons."""
-        return self.settings.get("correction", "fdr") or "none"
+        return self.settings.correction or "fdr"
 
     def _family(self, measure: str) -> np.ndarray:
         """Return a measure flattened, with the cells that were dropped at the end."""
@@ -56,10 +57,10 @@ class ThresholdedResult(Result):
         """Copy with new thresholds; ``extra`` are further valid corrections."""
         result = self.copy()
         if alpha is not None:
-            result.settings["alpha"] = check_alpha(alpha)
+            result.settings = replace(result.settings, alpha=check_alpha(alpha))
         if correction != "keep":
             check_option("correction", correction, [*extra, *CORRECTIONS, None])
-            result.settings["correction"] = correction or "none"
+            result.settings = replace(result.settings, correction=correction or "none")
         if narrow:
             result.dropped = {}
         return result
@@ -145,7 +146,7 @@ class ReversalCheck(ThresholdedResult):
     @property
     def rule(self) -> str:
         """The rule that confirms a link: "mtrgc", "trgc" or "sign"."""
-        return self.settings.get("rule", "mtrgc")
+        return self.settings.rule or "mtrgc"
 
     @property
     def measure_names(self) -> list[str]:
@@ -246,7 +247,7 @@ class ReversalCheck(ThresholdedResult):
         result = self._rethreshold(alpha, correction, narrow)
         if rule is not None:
             check_option("rule", rule, RULES)
-            result.settings["rule"] = rule
+            result.settings = replace(result.settings, rule=rule)
         return result
 
     def _p_asymmetry(self) -> np.ndarray:

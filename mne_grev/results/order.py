@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..schema.provenance import Provenance
+from ..schema.settings import Settings
 from ..utils.messages import listing
 from .export import SaveMixin
 from .summary import ReprMixin, describe_data, describe_order
@@ -36,9 +38,9 @@ class OrderSelection(SaveMixin, ReprMixin):
         The nodes.
     sfreq : float
         The sampling rate in Hz.
-    settings : dict
+    settings : mapping
         The keywords as used.
-    provenance : dict
+    provenance : mapping
         What was done to the data, and how much of it was used.
     """
 
@@ -49,13 +51,19 @@ class OrderSelection(SaveMixin, ReprMixin):
     at_ceiling: bool
     names: list[str]
     sfreq: float
-    settings: dict[str, Any] = field(default_factory=dict)
-    provenance: dict[str, Any] = field(default_factory=dict)
+    settings: Settings = field(default_factory=Settings)
+    provenance: Provenance = field(default_factory=Provenance)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.settings, Settings):
+            self.settings = Settings.from_mapping(self.settings)
+        if not isinstance(self.provenance, Provenance):
+            self.provenance = Provenance.from_mapping(self.provenance)
 
     @property
     def n_samples(self) -> int | None:
         """The number of predicted samples, which is the same at every order."""
-        return self.provenance.get("n_samples")
+        return self.provenance.n_samples
 
     def summary(self) -> dict[str, str]:
         """State the choice and what was done.

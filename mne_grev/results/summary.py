@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..schema.provenance import Provenance
 from ..utils.messages import listing
 
 if TYPE_CHECKING:
@@ -79,7 +80,7 @@ def describe_order(order: int | np.ndarray, sfreq: float) -> str:
     return f"{used.min()} to {used.max()}, per pair" if used.size else "per pair"
 
 
-def describe_data(provenance: dict[str, Any], sfreq: float) -> dict[str, str]:
+def describe_data(provenance: Provenance, sfreq: float) -> dict[str, str]:
     """Say how much data was used, and what was done to it."""
     amounts = {
         "duration": "{:.1f} s",

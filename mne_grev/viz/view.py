@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..results import Result, ReversalCheck
-from ..results.axes import find_range
+from ..schema.axes import find_range, spacing_weights
 from ..utils.validation import check_option
 
 Span = float | tuple[float, float] | None
@@ -198,11 +198,7 @@ def _at_span(
     low, high = grid[keep].min().round(6) + 0, grid[keep].max().round(6) + 0
     if len(keep) == 1:
         return view.pick(axis, keep[0], f"{low:.5g} {unit}")
-    # Each point counts by its spacing, as it does in a band average.
-    points, first = np.unique(grid, return_index=True)
-    weights = np.zeros(len(grid))
-    weights[first] = np.gradient(points) if len(points) > 1 else 1
-    weights *= np.isin(np.arange(len(grid)), keep)
+    weights = spacing_weights(grid, keep)
     return view.pool(axis, weights, f"{low:.4g} to {high:.4g} {unit}")
 
 

@@ -1,4 +1,5 @@
 import itertools
+from dataclasses import replace
 
 import mne
 import numpy as np
@@ -198,7 +199,7 @@ def test_pdc_needs_equal_amounts_of_data():
     for result in a + b:
         result.measures["pdc"] = result.measures["gc"]
     assert_allclose(compare(a, b, measure="pdc").get_data(), compare(a, b).get_data())
-    b[0].provenance["n_samples"] = 500
+    b[0].provenance = replace(b[0].provenance, n_samples=500)
     for other in (b, None):
         with pytest.raises(ValueError, match="biased upwards"):
             compare(a, other, measure="pdc")

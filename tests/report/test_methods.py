@@ -6,6 +6,7 @@ from results.handmade import (
     BANDS,
     FREQS,
     TIMES,
+    amend,
     make_check,
     make_granger,
     make_spectral,
@@ -18,15 +19,10 @@ from mne_grev.report import methods_text
 
 def test_the_settings_used_are_stated():
     check = make_check(bands=BANDS, times=TIMES, order=7)
-    check.settings |= {
-        "order": "hq",
-        "max_order": 31,
-        "test": "f",
-        "conditional": ["Cz"],
-    }
-    check.settings |= {"window": 0.25, "step": 0.1, "estimator": "state_space"}
-    check.provenance |= {"n_blocks": 20, "order_at_ceiling": True, "n_epochs": 50}
-    check.provenance["versions"] = {"mne-grev": "9.8", "mne": "7.6"}
+    check = amend(check, order="hq", max_order=31, test="f", conditional=["Cz"])
+    check = amend(check, window=0.25, step=0.1, estimator="state_space")
+    check = amend(check, n_blocks=20, order_at_ceiling=True, n_epochs=50)
+    check = amend(check, versions={"mne-grev": "9.8", "mne": "7.6"})
     text = methods_text(check)
     for fact in (
         "mne-grev 9.8 and MNE-Python 7.6",

@@ -33,7 +33,7 @@ class Diagnosis:
 
 def test_a_saved_report_holds_everything_as_text(tmp_path):
     check = make_check(names=HOSTILE)
-    check.provenance["flat"] = ["<s>flat</s>"]
+    check.provenance.flat.append("<s>flat</s>")
     report = mne.Report(image_format="png")
     check.add_to_report(report, title='<em>"rest"</em>', diagnosis=Diagnosis())
     assert not plt.get_fignums()
@@ -94,7 +94,6 @@ def test_provenance_is_put_in_words():
     }
     assert provenance_rows(make_check(provenance=record)) == {
         "Mains hum removed": "60 Hz",
-        "Flat channels, whose links are missing": "no",
         "Data left out": "0.80 s where all channels are constant",
     }
 

@@ -1,5 +1,7 @@
 """Results built by hand, so that tests know every number in them."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import stats
 
@@ -80,9 +82,16 @@ def make_full_check():
         positions=positions,
         ch_types=["eeg", "eeg", "mag", "misc"],
     )
-    check.settings |= {"per_pair": True, "tmin": None, "indices": [["Fz"], NAMES]}
-    check.provenance |= {"excluded": {"annotated": 1.5}, "copies": [["Fz", "=1+1"]]}
-    return check
+    check = amend(check, per_pair=True, tmin=None, indices=[["Fz"], NAMES])
+    return amend(check, excluded={"annotated": 1.5}, copies=[["Fz", "=1+1"]])
+
+
+def amend(result, **entries):
+    """Copy a result with other entries in its settings and provenance."""
+    settings, provenance = dict(result.settings), dict(result.provenance)
+    for key, value in entries.items():
+        (provenance if key in provenance else settings)[key] = value
+    return replace(result, settings=settings, provenance=provenance)
 
 
 def _reduced(kind, keep, seed, fields):

@@ -66,13 +66,13 @@ def test_overwriting_is_asked_for_and_atomic(saved):
     other = make_granger()
     with pytest.raises(FileExistsError):
         other.save(saved)
-    other.settings["odd"] = object()
+    other.settings.extra["odd"] = object()
     with pytest.raises(TypeError, match="Cannot save"):
         other.save(saved, overwrite=True)
     assert_same(read_granger(saved), make_check())
-    other.settings["odd"] = np.int64(3)
+    other.settings.extra["odd"] = np.int64(3)
     other.save(saved, overwrite=True)
-    assert read_granger(saved).settings == {"odd": 3}
+    assert read_granger(saved).settings["odd"] == 3
     assert list(saved.parent.iterdir()) == [saved]
 
 

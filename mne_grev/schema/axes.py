@@ -1,0 +1,86 @@
+"""Ranges and bands along the frequency and time axes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+Bands = dict[str, tuple[float, float]]
+
+SLACK = 1e-9  # lets 0.3 match a grid's 0.30000000000000004
+
+
+def check_bands(bands: Any, sfreq: float) -> Bands:
+    """Return bands as a dict of name -> (low, high) in Hz, if that is what they are."""
+    if not isinstance(bands, Mapping) or not bands:
+        raise ValueError(
+            "bands must map names to (low, high) in Hz, in a dict such as "
+            f"{{'alpha': (8, 13)}}, got {bands!r}."
+        )
+    checked = {}
+    for name, band in bands.items():
+        edges = np.asarray(band)
+        if edges.dtype.kind not in "iuf" or edges.shape != (2,) or edges[0] >= edges[1]:
+            raise ValueError(f"Band {name!r} must be (low, high) in Hz, got {band!r}.")
+        if not (edges[0] >= 0 and edges[1] <= sfreq / 2 + SLACK):
+            raise ValueError(
+                f"Band {name!r} must lie between 0 and the Nyquist frequency, "
+                f"{sfreq / 2:g} Hz, but {band!r} was asked for."
+            )
+        checked[str(name)] = (float(edges[0]), float(edges[1]))
+    return checked
+
+
+def find_range(
+    spans: np.ndarray, low: float | None, high: float | None, unit: str
+) -> np.ndarray:
+    """Find the points (n,) or the whole spans (n, 2) between inclusive limits."""
+    spans = spans.reshape(len(spans), -1)
+    low, high = -np.inf if low is None else low, np.inf if high is None else high
+    inside = ((spans >= low - SLACK) & (spans <= high + SLACK)).all(axis=1)
+    if not inside.any():
+        raise ValueError(
+            f"Nothing lies between {low:g} and {high:g} {unit}. The result covers "
+            f"{spans.min():g} to {spans.max():g} {unit}."
+        )
+    return np.flatnonzero(inside)
+
+
+def spacing_weights(grid: np.ndarray, used: np.ndarray) -> np.ndarray:
+    """Weight the points ``grid[used]`` for a mean, each by its spacing among them.
+
+    Even points count equally, a repeated point counts once, and points that are not
+    used change nothing. The weights have the shape of ``grid``, and sum to one.
+    """
+    points, first = np.unique(grid[used], return_index=True)
+    weights = np.zeros(len(grid))
+    weights[used[first]] = np.gradient(points) if len(points) > 1 else 1
+    return weights / weights.sum()
+
+
+def band_weights(
+    freqs: np.ndarray, bands: Bands, bandwidth: float | None = None
+) -> np.ndarray:
+    """Give the weights, shape (n_freqs, n_bands), that average frequencies into bands.
+
+    Frequencies above ``bandwidth`` hold no data and get no weight. The column of a
+    band that has no other frequency is zero.
+    """
+    weights = np.zeros((len(freqs), len(bands)))
+    for column, band in enumerate(bands.values()):
+        used = find_range(freqs, *band, "Hz")
+        if bandwidth is not None:
+            used = used[freqs[used] <= bandwidth + SLACK]
+        if used.size:
+            weights[:, column] = spacing_weights(freqs, used)
+    return weights
+
+
+def weighted_mean(values: np.ndarray, weights: np.ndarray, axis: int) -> np.ndarray:
+    """Average along an axis, skipping NaN. The mean is NaN where no weight is left."""
+    values = np.moveaxis(values, axis, -1)
+    known = ~np.isnan(values)
+    total = known @ weights
+    return np.where(known, values, 0) @ weights / np.where(total > 0, total, np.nan)
