@@ -4,13 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-import numpy as np
-
-from ..results import GrangerResult, GroupResult, Result, ReversalCheck
-from ..results.comparison import PERMUTATIONS
-from ..results.kinds import ThresholdedResult
-from ..results.summary import describe_order
 from ..schema.measures import traits_of
+from ..schema.protocols import Check, LinkResult, Tested
+from ..schema.wording import describe_order
 from .references import cited_in
 
 _CRITERIA = {
@@ -52,7 +48,7 @@ _TAILS = {
 }
 
 
-def methods_text(result: Result) -> str:
+def methods_text(result: LinkResult) -> str:
     """Write a methods paragraph with the settings used, and the references it cites.
 
     Parameters
@@ -69,9 +65,9 @@ def methods_text(result: Result) -> str:
     return "\n".join([paragraph, "", "References", *cited_in(paragraph)])
 
 
-def methods_paragraph(result: Result) -> str:
+def methods_paragraph(result: LinkResult) -> str:
     """Write the paragraph alone."""
-    if not isinstance(result, Result):
+    if not isinstance(result, LinkResult):
         raise TypeError(
             f"Expected one result with links, got {type(result).__name__}. Take the "
             "items of a list one by one."
@@ -83,7 +79,7 @@ def methods_paragraph(result: Result) -> str:
     return " ".join([*sentences, *result.provenance.get("edits", [])])
 
 
-def _analysis(result: Result) -> Iterator[str]:
+def _analysis(result: LinkResult) -> Iterator[str]:
     settings, versions = result.settings, result.provenance.get("versions", {})
     ours, theirs = (
         f" {versions.get(name, '')}".rstrip() for name in ("mne-grev", "mne")
@@ -108,14 +104,14 @@ def _analysis(result: Result) -> Iterator[str]:
         yield f"Links were computed from {sources} source(s) to {targets} target(s)."
 
 
-def _population(result: Result) -> Iterator[str]:
+def _population(result: LinkResult) -> Iterator[str]:
     yield (
         "These are population values, computed from the autocovariance of a known "
         f"model at {result.sfreq:g} Hz. No data were fitted and no test was made."
     )
 
 
-def _data(result: Result) -> Iterator[str]:
+def _data(result: LinkResult) -> Iterator[str]:
     record = result.provenance
     amount = f"{record['duration']:,.1f} s of data" if record.duration else "data"
     for key, form in (("n_epochs", " from {:,} epochs"), ("n_runs", " in {:,} runs")):
@@ -132,9 +128,9 @@ def _data(result: Result) -> Iterator[str]:
         yield f"Preparation of the data: {'; '.join(steps)}."
 
 
-def _model(result: Result) -> Iterator[str]:
+def _model(result: LinkResult) -> Iterator[str]:
     settings = result.settings
-    median = "median " * isinstance(result, GroupResult)
+    median = "median " * bool(result.settings.design)
     text = (
         "Vector autoregressive models were fitted by least squares, with "
         f"{median}order {describe_order(result.order, result.sfreq)}"
@@ -151,11 +147,11 @@ def _model(result: Result) -> Iterator[str]:
             "Reduced models were derived from the full model in state-space form "
             "(Barnett and Seth, 2015)."
         )
-    if settings.get("orthogonalize") and isinstance(result, GroupResult):  # else a step
+    if settings.get("orthogonalize") and bool(result.settings.design):  # else a step
         yield "To reduce leakage, the full model's innovations were orthogonalised."
 
 
-def _axes(result: Result) -> Iterator[str]:
+def _axes(result: LinkResult) -> Iterator[str]:
     spectral = (
         "Spectral GC, with the correction for correlated innovations (Geweke, 1982),"
     )
@@ -183,24 +179,24 @@ def _axes(result: Result) -> Iterator[str]:
         yield f"{text}."
 
 
-def _tests(result: Result) -> Iterator[str]:
-    if isinstance(result, GroupResult):
+def _tests(result: LinkResult) -> Iterator[str]:
+    if bool(result.settings.design):
         yield from _group(result)
-    if isinstance(result, GrangerResult | ReversalCheck):
+    if "p_gc" in result.measures:
         test = _TESTS.get(result.settings.get("test", ""))
         if test:
             yield f"Each link's GC was tested by {test}."
         if result.freqs is not None or result.bands is not None:
             yield "Spectral GC had to pass both this broadband test and one of its own."
-    if isinstance(result, ReversalCheck):
+    if isinstance(result, Check):
         yield from _reversal(result)
-    if isinstance(result, ThresholdedResult) and result.masks:
+    if isinstance(result, Tested) and result.masks:
         yield _threshold(result)
-    if not isinstance(result, ReversalCheck | GroupResult):
+    if not (result.from_check or result.settings.design):
         yield "Links were not checked for volume conduction by time reversal."
 
 
-def _reversal(check: ReversalCheck) -> Iterator[str]:
+def _reversal(check: Check) -> Iterator[str]:
     yield (
         "To flag links made by volume conduction, the analysis was repeated on the "
         "time-reversed data (Haufe et al., 2013; Winkler et al., 2016). A significant "
@@ -215,7 +211,7 @@ def _reversal(check: ReversalCheck) -> Iterator[str]:
         )
 
 
-def _group(result: GroupResult) -> Iterator[str]:
+def _group(result: LinkResult) -> Iterator[str]:
     settings = result.settings
     counts = " and ".join(map(str, result.provenance.get("n_results", [])))
     if result.provenance.get("kind") == "ReversalCheck":
@@ -234,16 +230,18 @@ def _group(result: GroupResult) -> Iterator[str]:
     yield f"On each link, {measure} {design} ({_TAILS[settings.tail or 0]})."
     if traits_of(settings["measure"]).bias == "gc_bias":
         yield "Standard errors were at least the sampling error of GC without a link."
-    if settings["design"] == "independent" and result.correction in PERMUTATIONS:
+    if settings["design"] == "independent" and result.correction in (
+        "max_t",
+        "cluster",
+    ):
         yield "An effect had to pass both shuffles of subjects and sign flips."
 
 
-def _threshold(result: ThresholdedResult) -> str:
+def _threshold(result: Tested) -> str:
     level = f"The significance level was {result.alpha:g}"
     if result.correction == "none":
         return f"{level}, with no correction for multiple comparisons."
-    dropped = max(map(np.size, result.dropped.values()), default=0)
     text = f"{level}, with {_CORRECTIONS[result.correction]}"
     if result.correction in ("max_t", "cluster"):
         text += f" in up to {result.settings['n_permutations']:,} permutations,"
-    return f"{text} over {result.computed.sum() + dropped:,} tests."
+    return f"{text} over {result.n_tests:,} tests."

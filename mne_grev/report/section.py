@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import mne
 
-from ..results import Result
+from ..schema.protocols import LinkResult
 from . import markup
 from .methods import methods_paragraph
 from .references import cited_in
@@ -31,7 +31,7 @@ FIGURES = {
 
 
 def add_to_report(
-    result: Result,
+    result: LinkResult,
     report: mne.Report,
     *,
     title: str | None = None,
@@ -71,7 +71,7 @@ def add_to_report(
             plt.close(figure)
 
 
-def _texts(result: Result, diagnosis: Any) -> dict[str, str]:
+def _texts(result: LinkResult, diagnosis: Any) -> dict[str, str]:
     paragraph = methods_paragraph(result)
     caption, columns = strongest_links(result)
     diagnostics = markup.facts(provenance_rows(result))

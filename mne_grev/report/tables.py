@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..results import Result, ReversalCheck
+from ..schema.protocols import Check, LinkResult
 from ..utils.messages import listing
 
 _MOST_LINKS = 20
@@ -24,7 +24,7 @@ _EXCLUDED = {
 }
 
 
-def strongest_links(result: Result) -> tuple[str, dict[str, Any]]:
+def strongest_links(result: LinkResult) -> tuple[str, dict[str, Any]]:
     """Give a caption and the columns for the strongest links of the best verdict.
 
     A link with frequencies or times appears once, at its peak.
@@ -39,13 +39,13 @@ def strongest_links(result: Result) -> tuple[str, dict[str, Any]]:
     total = (peaks >= 0).sum()
     links = np.argsort(-peaks, kind="stable")[: min(total, _MOST_LINKS)]
     flat = links * size.shape[1] + size[links].argmax(axis=1)
-    cells = np.unravel_index(flat, result.shape)
+    cells = np.unravel_index(flat, values.shape)
     axes = zip(result.coords.items(), cells, strict=True)
     columns = {_AXES[dim]: labels[index] for (dim, labels), index in axes}
     for measure in _shown_measures(result):
         label = "Corrected p" if "corrected" in measure else result.get_label(measure)
         columns[label] = result.get_data(measure)[cells]
-    if isinstance(result, ReversalCheck):
+    if isinstance(result, Check):
         columns["Verdict"] = result.verdict[cells]
     caption = f"The {len(links)} strongest of {total:,} {kind or 'computed'} links"
     caption += ", each at its peak." if values.ndim > 2 else "."
@@ -53,8 +53,8 @@ def strongest_links(result: Result) -> tuple[str, dict[str, Any]]:
     return (f"No link is {missing[-1]}. " if missing else "") + caption, columns
 
 
-def _shown_measures(result: Result) -> list[str]:
-    if isinstance(result, ReversalCheck):
+def _shown_measures(result: LinkResult) -> list[str]:
+    if isinstance(result, Check):
         asymmetry = "trgc" if result.rule == "trgc" else "mtrgc"
         return ["gc", "gc_reversed", asymmetry, "p_link_corrected"]
     wanted = ["effect", "effect_size", "t", "p_corrected", "gc", "net_gc"]
@@ -62,7 +62,7 @@ def _shown_measures(result: Result) -> list[str]:
     return [name for name in wanted if name in result.measure_names]
 
 
-def provenance_rows(result: Result) -> dict[str, str]:
+def provenance_rows(result: LinkResult) -> dict[str, str]:
     """Say what the result records about its data, and what needs attention."""
     record = result.provenance
     excluded = record.get("excluded", {})

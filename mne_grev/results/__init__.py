@@ -6,6 +6,7 @@ from .files import atomic_write, escape_formula, write_csv
 from .hdf5 import read_granger
 from .kinds import VERDICTS, GrangerResult, ReversalCheck, SpectralResult
 from .order import OrderSelection
+from .trials import TrialResults
 
 __all__ = [
     "VERDICTS",
@@ -15,6 +16,7 @@ __all__ = [
     "Result",
     "ReversalCheck",
     "SpectralResult",
+    "TrialResults",
     "atomic_write",
     "escape_formula",
     "read_granger",

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable
 from numbers import Integral
 from typing import Any
 
@@ -27,28 +26,3 @@ def find_nodes(names: list[str], nodes: Any) -> Any:
     if isinstance(nodes, Iterable):
         return [find_nodes(names, node) for node in nodes]
     raise TypeError(f"Give nodes by name or by position, got {nodes!r}.")
-
-
-def check_unique(names: list[str]) -> None:
-    """Refuse node names that repeat."""
-    repeated = [name for name, count in Counter(names).items() if count > 1]
-    if repeated:
-        raise ValueError(f"Node names must be unique, but {listing(repeated)} repeat.")
-
-
-def new_names(
-    names: list[str], mapping: Mapping[str, str] | Callable[[str], str]
-) -> list[str]:
-    """Apply a dict or a function to node names."""
-    if callable(mapping):
-        renamed = [mapping(name) for name in names]
-    elif isinstance(mapping, Mapping):
-        find_nodes(names, list(mapping))
-        renamed = [mapping.get(name, name) for name in names]
-    else:
-        raise TypeError(f"mapping must be a dict or a function, got {mapping!r}.")
-    others = [name for name in renamed if not isinstance(name, str)]
-    if others:
-        raise TypeError(f"Node names must be strings, got {listing(others)}.")
-    check_unique(renamed)
-    return renamed

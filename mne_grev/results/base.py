@@ -2,25 +2,29 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field, fields
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from ..schema.measures import traits_of
-from ..schema.provenance import Provenance
-from ..schema.settings import Settings
+from ..schema.measures import error_name, traits_of
+from ..utils.names import find_names, is_several
 from ..utils.validation import check_option
-from .axes import Nodes, find_nodes
-from .editing import EditMixin
-from .export import ExportMixin
-from .plotting import PlotMixin
-from .summary import SummaryMixin
+from . import editing, export
+from .editing import Nodes
+from .files import FileName, write_csv
+from .plotting import PlotMethods
+from .stored import Stored
+from .summary import best_links, summarize
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class Result(EditMixin, ExportMixin, PlotMixin, SummaryMixin):
+class Result(Stored, PlotMethods):
     """Measures on the links between named nodes.
 
     Every array is ``[source, target]``, then frequency or band, then time. NaN means
@@ -64,17 +68,11 @@ class Result(EditMixin, ExportMixin, PlotMixin, SummaryMixin):
     times: np.ndarray | None = None
     positions: np.ndarray | None = None
     ch_types: list[str] | None = None
-    settings: Settings = field(default_factory=Settings)
-    provenance: Provenance = field(default_factory=Provenance)
     dropped: dict[str, np.ndarray] = field(default_factory=dict)
 
+    # The measures from which the verdicts follow.
+    _tested: ClassVar[tuple[str, ...]] = ()
     __iter__ = None  # indexing is by link, so a result is not a sequence
-
-    def __post_init__(self) -> None:
-        if not isinstance(self.settings, Settings):
-            self.settings = Settings.from_mapping(self.settings)
-        if not isinstance(self.provenance, Provenance):
-            self.provenance = Provenance.from_mapping(self.provenance)
 
     @property
     def coords(self) -> dict[str, np.ndarray]:
@@ -91,11 +89,6 @@ class Result(EditMixin, ExportMixin, PlotMixin, SummaryMixin):
         return tuple(len(axis) for axis in self.coords.values())
 
     @property
-    def n_samples(self) -> int | None:
-        """The number of predicted samples in a fit (in a window, if windowed)."""
-        return self.provenance.n_samples
-
-    @property
     def measure_names(self) -> list[str]:
         """The measures that :meth:`get_data` accepts."""
         return list(self.measures)
@@ -104,6 +97,11 @@ class Result(EditMixin, ExportMixin, PlotMixin, SummaryMixin):
     def default_measure(self) -> str:
         """The measure used where none is named."""
         return "gc"
+
+    @property
+    def from_check(self) -> bool:
+        """Whether this is a time-reversal check, or an average of such."""
+        return "mtrgc" in self.measures
 
     @property
     def signed_measures(self) -> list[str]:
@@ -117,7 +115,7 @@ class Result(EditMixin, ExportMixin, PlotMixin, SummaryMixin):
 
     @property
     def masks(self) -> dict[str, np.ndarray]:
-        """Those of "significant", "confirmed" and "spurious" that the result has."""
+        """The boolean arrays of the result's verdicts, by the names of ``links``."""
         return {}
 
     def get_label(self, measure: str) -> str:
@@ -137,7 +135,7 @@ class Result(EditMixin, ExportMixin, PlotMixin, SummaryMixin):
 
     def get_data(
         self,
-        measure: str = "gc",
+        measure: str | None = None,
         *,
         source: Nodes | None = None,
         target: Nodes | None = None,
@@ -146,8 +144,8 @@ class Result(EditMixin, ExportMixin, PlotMixin, SummaryMixin):
 
         Parameters
         ----------
-        measure : str
-            One of :attr:`measure_names`.
+        measure : str | None
+            One of :attr:`measure_names`. None is :attr:`default_measure`.
         source, target : str | int | list | None
             Nodes by name or position; None is all. A single node drops its axis,
             and a list keeps it. ``result["A", "B"]`` is short for both.
@@ -157,17 +155,58 @@ class Result(EditMixin, ExportMixin, PlotMixin, SummaryMixin):
         ndarray
             ``[source, target]``, then frequency or band, then time.
         """
-        values = self._values(measure)
-        if target is not None:
-            values = values[:, find_nodes(self.names, target)]
-        if source is not None:
-            values = values[find_nodes(self.names, source)]
+        values = self._values(measure or self.default_measure)
+        for axis, what, wanted in ((1, "target", target), (0, "source", source)):
+            if wanted is not None:
+                nodes = find_names(wanted, self.names, what)
+                values = values.take(nodes if is_several(wanted) else nodes[0], axis)
         return values.copy()
 
     def __getitem__(self, link: tuple[Any, Any]) -> np.ndarray:
         if not isinstance(link, tuple) or len(link) != 2:
             raise TypeError(f"Look a link up as result[source, target], got {link!r}.")
         return self.get_data(self.default_measure, source=link[0], target=link[1])
+
+    def confidence_interval(
+        self, measure: str | None = None, level: float = 0.95
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Give a two-sided Student's t interval for each link on its own.
+
+        Parameters
+        ----------
+        measure : "mtrgc" | "trgc" | "gc" | "net_gc" | "effect" | None
+            A measure that has a standard error. None is a check's "mtrgc", or a
+            comparison's "effect". The interval of "gc" is centred on
+            ``gc - gc_bias``, and is rough near zero: test such links with ``p_gc``.
+        level : float
+            The coverage, between 0 and 1.
+
+        Returns
+        -------
+        low, high : ndarray
+            The limits, not corrected for multiple comparisons.
+        """
+        valid = [name for name in self.measures if error_name(name) in self.measures]
+        if not valid:
+            raise ValueError(
+                "This result has no standard errors. Checks and comparisons have them."
+            )
+        measure = measure or ("mtrgc" if self.from_check else self.default_measure)
+        check_option("measure", measure, valid)
+        if not 0 < level < 1:
+            raise ValueError(f"level must lie between 0 and 1, got {level!r}.")
+        centre = self.measures[measure]
+        if measure == "gc":
+            centre = centre - self.measures["gc_bias"]
+        margin = self._t_quantile((1 + level) / 2) * self.measures[error_name(measure)]
+        return centre - margin, centre + margin
+
+    def _t_quantile(self, probability: float) -> np.ndarray:
+        """Return a quantile of Student's t for each cell's degrees of freedom."""
+        from scipy.special import stdtrit
+
+        dofs, which = np.unique(self.measures["dof"], return_inverse=True)
+        return stdtrit(dofs, probability)[which].reshape(self.shape)
 
     def outflow(
         self, measure: str | None = None, *, links: str = "all", combine: str = "sum"
@@ -178,7 +217,7 @@ class Result(EditMixin, ExportMixin, PlotMixin, SummaryMixin):
         ----------
         measure : str | None
             An estimate such as "gc" or "mtrgc". None is :attr:`default_measure`.
-        links : "all" | "significant" | "confirmed" | "spurious"
+        links : "all" | "significant" | "confirmed" | "spurious" | "undecided"
             The links that count. Other computed links count as zero.
         combine : "sum" | "mean"
             "mean" divides by the node's number of computed links, which keeps
@@ -207,6 +246,201 @@ class Result(EditMixin, ExportMixin, PlotMixin, SummaryMixin):
             In the order of ``names``. NaN for a node with no computed link.
         """
         return self._flow(0, measure, links, combine)
+
+    def copy(self) -> Self:
+        """Return an independent copy.
+
+        Returns
+        -------
+        Result
+            The copy.
+        """
+        return self._replace()
+
+    def pick(self, nodes: Nodes | None = None, *, exclude: Nodes = ()) -> Self:
+        """Keep some nodes, in the order given.
+
+        Verdicts do not change: they stay corrected over all tests that were made.
+
+        Parameters
+        ----------
+        nodes : list of str | list of int | None
+            The nodes to keep, by name or position. None is all.
+        exclude : str | list of str | list of int
+            Nodes to leave out.
+
+        Returns
+        -------
+        Result
+            A new result.
+        """
+        return editing.pick(self, slice(None) if nodes is None else nodes, exclude)
+
+    def rename(self, mapping: Mapping[str, str] | Callable[[str], str]) -> Self:
+        """Rename nodes.
+
+        Parameters
+        ----------
+        mapping : dict | callable
+            The new name for each old one that changes, or a function of the old name.
+
+        Returns
+        -------
+        Result
+            A new result.
+        """
+        return editing.rename(self, mapping)
+
+    def crop(
+        self,
+        *,
+        fmin: float | None = None,
+        fmax: float | None = None,
+        tmin: float | None = None,
+        tmax: float | None = None,
+    ) -> Self:
+        """Keep a range of frequencies or times, limits included.
+
+        Verdicts do not change: they stay corrected over all tests that were made.
+
+        Parameters
+        ----------
+        fmin, fmax : float | None
+            Limits in Hz. A band is kept if all of it lies within them.
+        tmin, tmax : float | None
+            Limits in seconds on the centres of the windows.
+
+        Returns
+        -------
+        Result
+            A new result.
+        """
+        result = self.copy()
+        if fmin is not None or fmax is not None:
+            result = editing.crop_freqs(result, fmin, fmax)
+        if tmin is not None or tmax is not None:
+            result = editing.crop_times(result, tmin, tmax)
+        return result
+
+    def average_bands(self, bands: Mapping[str, tuple[float, float]]) -> Result:
+        """Average the estimates over the frequencies in each band.
+
+        P-values, standard errors and verdicts cannot be averaged, and are left out.
+        To test bands, use ``check_time_reversal(bands=...)``, or average each
+        subject's result before :func:`~mne_grev.compare`, which still tests the
+        average of a check by its mTRGC.
+
+        Parameters
+        ----------
+        bands : dict
+            Each band's (low, high) in Hz, limits included.
+
+        Returns
+        -------
+        SpectralResult | GroupResult
+            A new result with a band axis.
+        """
+        from .kinds import SpectralResult  # a subclass of this one
+
+        kind = type(self) if self.settings.design else SpectralResult
+        return kind(**self._fields(**editing.band_averages(self, bands)))
+
+    def to_data_frame(self, *, links: str = "all") -> pd.DataFrame:
+        """Make a table with a row for each computed link, frequency or band, and time.
+
+        Parameters
+        ----------
+        links : "all" | "significant" | "confirmed" | "spurious" | "undecided"
+            The rows to keep.
+
+        Returns
+        -------
+        DataFrame
+            The columns are "source" and "target"; "freq" or "band", and "time", where
+            they apply; the measures; and the verdicts.
+        """
+        import pandas as pd
+
+        return pd.DataFrame(export.table_columns(self, self._links(links)))
+
+    def to_csv(self, fname: FileName, overwrite: bool = False) -> None:
+        """Write the table of :meth:`to_data_frame`, whole or not at all.
+
+        A name that a spreadsheet would run as a formula gets a leading apostrophe.
+
+        Parameters
+        ----------
+        fname : path-like
+            The destination.
+        overwrite : bool
+            Whether an existing file may be replaced.
+        """
+        write_csv(self.to_data_frame(), fname, overwrite=overwrite)
+
+    def to_xarray(self) -> Any:
+        """Convert to labelled arrays. This needs the ``xarray`` extra.
+
+        Returns
+        -------
+        xarray.Dataset
+            A variable for each measure and verdict, on the axes of ``coords``.
+        """
+        return export.to_xarray(self)
+
+    def to_networkx(
+        self, measure: str | None = None, *, links: str | None = None
+    ) -> Any:
+        """Convert to a directed graph. This needs the ``networkx`` extra.
+
+        Parameters
+        ----------
+        measure : str | None
+            The edges' "weight". None is :attr:`default_measure`.
+        links : "all" | "significant" | "confirmed" | "spurious" | "undecided" | None
+            The links that become edges. None is the confirmed links of a check,
+            the significant links of another test, and otherwise all.
+
+        Returns
+        -------
+        networkx.DiGraph | networkx.MultiDiGraph
+            Edges carry the columns of :meth:`to_data_frame`, and nodes their
+            "ch_type" and position "x", "y", "z" where known. With several bands,
+            frequencies or windows it is a MultiDiGraph, with an edge for each.
+        """
+        chosen = self._links(links or best_links(self))
+        return export.to_networkx(self, measure or self.default_measure, chosen)
+
+    def to_connectivity(self, measure: str | None = None) -> Any:
+        """Convert one measure for mne-connectivity (the ``connectivity`` extra).
+
+        Parameters
+        ----------
+        measure : str | None
+            The measure. None is :attr:`default_measure`.
+
+        Returns
+        -------
+        mne_connectivity.Connectivity
+            Or its spectral, temporal or spectro-temporal sibling. Its
+            ``get_data("dense")`` is ``[source, target]``, like ours. Bands are
+            placed at their centre frequencies. Its ``plot_circle()`` reads only the
+            lower triangle, and so hides half of the links: use :meth:`plot_graph`.
+        """
+        return export.to_connectivity(self, measure or self.default_measure)
+
+    def summary(self) -> dict[str, str]:
+        """State the findings and what was done.
+
+        Returns
+        -------
+        dict of str
+            The rows of the repr, as plain text.
+        """
+        return summarize(self, self._findings())
+
+    def _findings(self) -> dict[str, str]:
+        """Return the rows of the summary that depend on the kind of result."""
+        return {}
 
     def _flow(
         self, axis: int, measure: str | None, links: str, combine: str

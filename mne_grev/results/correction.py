@@ -12,6 +12,12 @@ CORRECTIONS = {
     "bonferroni": "Bonferroni-corrected",
     "none": "uncorrected",
 }
+# The corrections that need the data, so that a result stores their p-values.
+PERMUTATIONS = {
+    "max_t": "corrected by the largest t over permutations",
+    "cluster": "corrected by the largest cluster over permutations",
+    "nbs": "corrected by the largest network over permutations",
+}
 
 
 def adjust_p(p: np.ndarray, correction: str | None) -> np.ndarray:

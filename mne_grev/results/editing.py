@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from copy import deepcopy
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -10,165 +11,105 @@ import numpy as np
 
 from ..schema.axes import Bands, band_weights, check_bands, find_range, weighted_mean
 from ..schema.measures import traits_of
-from .axes import (
-    Nodes,
-    check_unique,
-    find_nodes,
-    new_names,
-)
+from ..schema.provenance import Provenance
+from ..utils.messages import listing
+from ..utils.names import check_unique, find_names
 
 if TYPE_CHECKING:
     from .base import Result
 
 R = TypeVar("R", bound="Result")
+Nodes = str | int | Iterable[str] | Iterable[int]
 
-# mypy wants ``self`` to be a supertype of the mixin; here it is always a Result.
-# mypy: disable-error-code="misc"
+# The entries of the records that name nodes, in lists or as the keys of a dict.
+_NAMING = {"indices", "conditional", "nodes", "n_components", "align", "node_sizes"}
+_NAMING |= {"flat", "copies", "predictable", "unstable", "delays"}
 
 
-class EditMixin:
-    """The methods of a result that return another result."""
+def pick(result: R, nodes: Nodes | slice, exclude: Nodes) -> R:
+    """Keep the links among some nodes."""
+    unwanted = find_names(exclude, result.names, "exclude")
+    keep = [i for i in find_names(nodes, result.names, "nodes") if i not in unwanted]
+    names = [result.names[node] for node in keep]
+    check_unique(names)
+    if len(names) < 2:
+        raise ValueError(f"A result needs two nodes or more, got {names}.")
+    links, order = np.ix_(keep, keep), result.order
+    return _subset(
+        result,
+        links,
+        f"Kept {len(names)} of {len(result.names)} nodes.",
+        names=names,
+        order=order[links] if isinstance(order, np.ndarray) else order,
+        positions=None if result.positions is None else result.positions[keep],
+        ch_types=result.ch_types and [result.ch_types[node] for node in keep],
+    )
 
-    # The measures from which the verdicts follow.
-    _tested: tuple[str, ...] = ()
 
-    def copy(self: R) -> R:
-        """Return an independent copy.
+def rename(result: R, mapping: Mapping[str, str] | Callable[[str], str]) -> R:
+    """Give nodes new names, in the records too."""
+    if callable(mapping):
+        names = [mapping(name) for name in result.names]
+    elif isinstance(mapping, Mapping):
+        find_names(list(map(str, mapping)), result.names, "mapping")
+        names = [mapping.get(name, name) for name in result.names]
+    else:
+        raise TypeError(f"mapping must be a dict or a function, got {mapping!r}.")
+    others = [name for name in names if not isinstance(name, str)]
+    if others:
+        raise TypeError(f"Node names must be strings, got {listing(others)}.")
+    check_unique(names)
+    table = dict(zip(result.names, names, strict=True))
+    settings = _renamed_entries(result.settings, table)
+    provenance = _renamed_entries(result.provenance, table)
+    if provenance["alignment"]:
+        provenance["alignment"] = _renamed_entries(provenance["alignment"], table)
+    return result._replace(names=names, settings=settings, provenance=provenance)
 
-        Returns
-        -------
-        Result
-            The copy.
-        """
-        return self._replace()
 
-    def pick(self: R, nodes: Nodes | None = None, *, exclude: Nodes = ()) -> R:
-        """Keep some nodes, in the order given.
+def _renamed_entries(
+    record: Mapping[str, Any], table: dict[str, str]
+) -> dict[str, Any]:
+    return {k: _renamed(v, table) if k in _NAMING else v for k, v in record.items()}
 
-        Verdicts do not change: they stay corrected over all tests that were made.
 
-        Parameters
-        ----------
-        nodes : list of str | list of int | None
-            The nodes to keep, by name or position. None is all.
-        exclude : str | list of str | list of int
-            Nodes to leave out.
+def _renamed(value: Any, table: dict[str, str]) -> Any:
+    """Rename the nodes in nested lists, or in the keys of a dict."""
+    if isinstance(value, dict):
+        return {table.get(name, name): item for name, item in value.items()}
+    if not isinstance(value, list):
+        return value
+    return [
+        table.get(x, x) if isinstance(x, str) else _renamed(x, table) for x in value
+    ]
 
-        Returns
-        -------
-        Result
-            A new result.
-        """
-        asked = find_nodes(self.names, slice(None) if nodes is None else nodes)
-        unwanted = np.atleast_1d(find_nodes(self.names, exclude))
-        keep = [node for node in np.atleast_1d(asked) if node not in unwanted]
-        names = [self.names[node] for node in keep]
-        check_unique(names)
-        if len(names) < 2:
-            raise ValueError(f"A result needs two nodes or more, got {names}.")
-        links = np.ix_(keep, keep)
-        return _subset(
-            self,
-            links,
-            f"Kept {len(names)} of {len(self.names)} nodes.",
-            names=names,
-            order=self.order[links] if np.ndim(self.order) else self.order,  # type: ignore[index]
-            positions=None if self.positions is None else self.positions[keep],
-            ch_types=self.ch_types and [self.ch_types[node] for node in keep],
+
+def band_averages(result: Result, bands: Any) -> dict[str, Any]:
+    """Return the fields that change when the estimates are averaged into bands."""
+    if result.freqs is None:
+        raise ValueError(
+            "This result has no frequencies to average. Use spectral_granger(), "
+            "with or without bands=."
         )
-
-    def rename(self: R, mapping: Mapping[str, str] | Callable[[str], str]) -> R:
-        """Rename nodes.
-
-        Parameters
-        ----------
-        mapping : dict | callable
-            The new name for each old one that changes, or a function of the old name.
-
-        Returns
-        -------
-        Result
-            A new result.
-        """
-        result = self._replace(names=new_names(self.names, mapping))
-        table = dict(zip(self.names, result.names, strict=True))
-        naming = {"indices", "conditional", "nodes", "flat", "copies"}
-        settings, provenance = (
-            {k: _renamed(v, table) if k in naming else v for k, v in record.items()}
-            for record in (result.settings, result.provenance)
-        )
-        return result._replace(settings=settings, provenance=provenance)
-
-    def crop(
-        self: R,
-        *,
-        fmin: float | None = None,
-        fmax: float | None = None,
-        tmin: float | None = None,
-        tmax: float | None = None,
-    ) -> R:
-        """Keep a range of frequencies or times, limits included.
-
-        Verdicts do not change: they stay corrected over all tests that were made.
-
-        Parameters
-        ----------
-        fmin, fmax : float | None
-            Limits in Hz. A band is kept if all of it lies within them.
-        tmin, tmax : float | None
-            Limits in seconds on the centres of the windows.
-
-        Returns
-        -------
-        Result
-            A new result.
-        """
-        result = self.copy()
-        if fmin is not None or fmax is not None:
-            result = _crop_freqs(result, fmin, fmax)
-        if tmin is not None or tmax is not None:
-            result = _crop_times(result, tmin, tmax)
-        return result
-
-    def average_bands(self: Result, bands: Mapping[str, tuple[float, float]]) -> Result:
-        """Average the estimates over the frequencies in each band.
-
-        P-values, standard errors and verdicts cannot be averaged, and are left out.
-        To test bands, use ``check_time_reversal(bands=...)``, or average each
-        subject's result before :func:`~mne_grev.compare`.
-
-        Parameters
-        ----------
-        bands : dict
-            Each band's (low, high) in Hz, limits included.
-
-        Returns
-        -------
-        SpectralResult | GroupResult
-            A new result with a band axis.
-        """
-        from .comparison import GroupResult
-        from .kinds import SpectralResult
-
-        if self.freqs is None:
-            raise ValueError(
-                "This result has no frequencies to average. Use spectral_granger(), "
-                "with or without bands=."
-            )
-        edges = check_bands(bands, self.sfreq)
-        _check_reach(self.freqs, edges)
-        weights = band_weights(self.freqs, edges, self.provenance.bandwidth).T
-        measures = {
-            name: np.stack([weighted_mean(x, band, 2) for band in weights], 2)
-            for name, x in self.measures.items()
-            if traits_of(name).estimate
-        }
-        kind = GroupResult if isinstance(self, GroupResult) else SpectralResult
-        fields = self._fields(measures=measures, freqs=None, bands=edges, dropped={})
-        fields["settings"] = replace(
-            self.settings, alpha=None, correction=None, rule=None, test=None
-        )
-        return _noted(kind(**fields), "Averaged the frequencies into bands.")
+    bands = check_bands(bands, result.sfreq)
+    _check_reach(result.freqs, bands)
+    weights = band_weights(result.freqs, bands, result.provenance.bandwidth).T
+    measures = {
+        name: np.stack([weighted_mean(values, band, 2) for band in weights], 2)
+        for name, values in result.measures.items()
+        if traits_of(name).estimate or name == "withheld"
+    }
+    if "withheld" in measures:  # a band is withheld if any of its frequencies is
+        measures["withheld"] = np.sign(measures["withheld"])
+    untested = dict.fromkeys(("alpha", "correction", "rule", "test"))
+    return {
+        "measures": measures,
+        "freqs": None,
+        "bands": bands,
+        "dropped": {},
+        "settings": dict(result.settings) | untested,
+        "provenance": _noted(result, "Averaged the frequencies into bands."),
+    }
 
 
 def _check_reach(freqs: np.ndarray, bands: Bands) -> None:
@@ -183,7 +124,8 @@ def _check_reach(freqs: np.ndarray, bands: Bands) -> None:
             )
 
 
-def _crop_freqs(result: R, fmin: float | None, fmax: float | None) -> R:
+def crop_freqs(result: R, fmin: float | None, fmax: float | None) -> R:
+    """Keep the frequencies, or the whole bands, between two limits."""
     if result.freqs is not None:
         keep = find_range(result.freqs, fmin, fmax, "Hz")
         axis: dict[str, Any] = {"freqs": result.freqs[keep]}
@@ -196,7 +138,8 @@ def _crop_freqs(result: R, fmin: float | None, fmax: float | None) -> R:
     return _subset(result, np.s_[:, :, keep], "Cropped the frequencies.", **axis)
 
 
-def _crop_times(result: R, tmin: float | None, tmax: float | None) -> R:
+def crop_times(result: R, tmin: float | None, tmax: float | None) -> R:
+    """Keep the windows whose centres lie between two limits."""
     if result.times is None:
         raise ValueError("tmin and tmax do not apply: this result has no windows.")
     keep = find_range(result.times, tmin, tmax, "s")
@@ -214,19 +157,9 @@ def _subset(result: R, index: Any, note: str, **axes: Any) -> R:
         if name in result.measures
     }
     measures = {name: values[index] for name, values in result.measures.items()}
-    return _noted(result._replace(measures=measures, dropped=dropped, **axes), note)
+    changes = {"measures": measures, "dropped": dropped, **axes}
+    return result._replace(provenance=_noted(result, note), **changes)
 
 
-def _noted(result: R, note: str) -> R:
-    edits = [*result.provenance.edits, note]
-    result.provenance = replace(result.provenance, edits=edits)
-    return result
-
-
-def _renamed(value: Any, table: dict[str, str]) -> Any:
-    """Rename the nodes in nested lists, or in the keys of a dict."""
-    if isinstance(value, dict):
-        return {table.get(name, name): item for name, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_renamed(item, table) for item in value]
-    return table.get(value, value)
+def _noted(result: Result, note: str) -> Provenance:
+    return deepcopy(replace(result.provenance, edits=[*result.provenance.edits, note]))

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import csv
 import os
-import tempfile
+import shutil
 import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from uuid import uuid4
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,13 +36,18 @@ def atomic_write(fname: FileName, *, overwrite: bool = False) -> Iterator[Path]:
     """
     path = Path(fname).expanduser()
     _check_destination(path, overwrite)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=path.parent) as folder:
-        partial = Path(folder) / path.name
+    # On Windows a file would keep the private permissions of a folder from tempfile.
+    folder = path.with_name(f".partial-{uuid4().hex[:12]}")
+    folder.mkdir()
+    try:
+        partial = folder / path.name
         yield partial
         with partial.open("rb+") as file:
             os.fsync(file.fileno())
         _check_destination(path, overwrite)  # it may have appeared in the meantime
         partial.replace(path)
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _check_destination(path: Path, overwrite: bool) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import json
 from dataclasses import fields
 from pathlib import Path
@@ -15,44 +16,46 @@ from .comparison import GroupResult
 from .files import FileName, atomic_write
 from .kinds import GrangerResult, ReversalCheck, SpectralResult
 from .order import OrderSelection
+from .stored import Stored
 
-FORMAT, VERSION = "mne-grev", 1
+FORMAT, VERSION = "mne-grev", 2
 
-_KINDS = {
-    kind.__name__: kind
-    for kind in (
-        GrangerResult,
-        SpectralResult,
-        ReversalCheck,
-        GroupResult,
-        OrderSelection,
-    )
-}
-_GROUPS = ("measures", "dropped", "curves")
-_ARRAYS = ("freqs", "times", "positions", "order", "orders")
+KINDS = (GrangerResult, SpectralResult, ReversalCheck, GroupResult, OrderSelection)
+_BY_NAME = {kind.__name__: kind for kind in KINDS}
 
 
-def write_result(result: Any, fname: FileName, overwrite: bool) -> None:
-    """Write each field as a dataset, a group of datasets or a part of the metadata."""
+def write_result(result: Stored, fname: FileName, overwrite: bool) -> None:
+    """Write a result to a file, whole or not at all."""
+    with atomic_write(fname, overwrite=overwrite) as path:
+        # HDF5 crashes the interpreter when a write fails, so it writes to memory.
+        path.write_bytes(_encode(result).getbuffer())
+
+
+def _encode(result: Stored) -> io.BytesIO:
+    """Store arrays as datasets, dicts of arrays as groups, and other fields as JSON."""
     import h5py
 
-    kind = next(name for name, kind in _KINDS.items() if isinstance(result, kind))
-    content = {f.name: getattr(result, f.name) for f in fields(_KINDS[kind])}
-    with (
-        atomic_write(fname, overwrite=overwrite) as path,
-        h5py.File(path, "w", libver=("v110", "v110")) as file,  # checksums its index
-    ):
-        file.attrs.update(format=FORMAT, version=VERSION, kind=kind)
-        for name in _GROUPS:
-            if name in content:
+    kind = next(kind for kind in KINDS if isinstance(result, kind))
+    content, metadata = io.BytesIO(), {}
+    with h5py.File(content, "w", libver=("v110", "v110")) as file:  # has checksums
+        file.attrs.update(format=FORMAT, version=VERSION, kind=kind.__name__)
+        for name in (field.name for field in fields(kind)):
+            value = getattr(result, name)
+            if _is_array(value):
+                file.create_dataset(name, data=value, fletcher32=True)
+            elif isinstance(value, dict) and any(map(_is_array, value.values())):
                 group = file.create_group(name, track_order=True)
-                for key, values in content.pop(name).items():
+                for key, values in value.items():
                     group.create_dataset(key, data=values, fletcher32=True)
-        for name in _ARRAYS:
-            if np.ndim(content.get(name, 0)):
-                file.create_dataset(name, data=content.pop(name), fletcher32=True)
-        text = json.dumps(plain(content), default=_refuse).encode("ascii")
+            else:
+                metadata[name] = plain(value)
+        text = json.dumps(metadata, default=_refuse).encode("ascii")
         file.create_dataset("metadata", data=np.array([text]), fletcher32=True)
+    return content
+
+
+def _is_array(value: Any) -> bool:
+    return isinstance(value, np.ndarray) and value.ndim > 0
 
 
 def _refuse(value: Any) -> None:
@@ -72,7 +75,7 @@ def read_granger(fname: FileName) -> Any:
 
     Returns
     -------
-    GrangerResult | SpectralResult | ReversalCheck | GroupResult | OrderSelection
+    Result | OrderSelection | Interactions
         The result, as it was saved.
 
     Raises
@@ -101,7 +104,7 @@ def read_granger(fname: FileName) -> Any:
 def _header_problem(attrs: Any) -> str | None:
     if str(attrs.get("format")) != FORMAT:
         return "is not an mne-grev result: another program wrote this HDF5 file."
-    if attrs["version"] > VERSION or attrs["kind"] not in _KINDS:
+    if attrs["version"] > VERSION or attrs["kind"] not in _BY_NAME:
         return (
             f"was written by a newer mne-grev (format {attrs['version']}, a "
             f"{attrs['kind']}). This one reads up to format {VERSION}: upgrade it."
@@ -110,15 +113,19 @@ def _header_problem(attrs: Any) -> str | None:
 
 
 def _read(file: Any) -> Any:
+    import h5py
+
+    kind = _BY_NAME[file.attrs["kind"]]
     content = dict(json.loads(_dataset(file, "metadata")[0]))
-    content |= {name: _dataset(file, name) for name in _ARRAYS if name in file}
-    for name in _GROUPS:
-        if name in file:
-            group = _member(file, name)
-            content[name] = {key: _dataset(group, key) for key in group}
+    for name in (field.name for field in fields(kind) if field.name in file):
+        member = _member(file, name)
+        if isinstance(member, h5py.Group):
+            content[name] = {key: _dataset(member, key) for key in member}
+        else:
+            content[name] = _dataset(file, name)
     if content.get("bands") is not None:
         content["bands"] = {k: tuple(v) for k, v in dict(content["bands"]).items()}
-    result = _KINDS[file.attrs["kind"]](**content)
+    result = kind(**content)
     if isinstance(result, Result):
         _check_complete(result)
     return result
@@ -145,7 +152,7 @@ def _dataset(group: Any, name: str) -> np.ndarray:
 def _check_complete(result: Result) -> None:
     needed = [result.default_measure]
     if not isinstance(result, GroupResult):  # an average has no tests
-        needed += result._tested
+        needed += [name for name in result._tested if name != "withheld"]
     for name in (*needed, *result.measures):
         if name not in result.measures or result.measures[name].shape != result.shape:
             raise ValueError(f"{name!r} is missing or does not match the axes")

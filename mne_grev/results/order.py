@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..schema.provenance import Provenance
-from ..schema.settings import Settings
+from ..schema.wording import describe_order
 from ..utils.messages import listing
-from .export import SaveMixin
-from .summary import ReprMixin, describe_data, describe_order
+from .stored import Stored
+from .summary import describe_data
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,7 +18,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class OrderSelection(SaveMixin, ReprMixin):
+class OrderSelection(Stored):
     """The model order that an information criterion chose.
 
     Attributes
@@ -51,19 +50,6 @@ class OrderSelection(SaveMixin, ReprMixin):
     at_ceiling: bool
     names: list[str]
     sfreq: float
-    settings: Settings = field(default_factory=Settings)
-    provenance: Provenance = field(default_factory=Provenance)
-
-    def __post_init__(self) -> None:
-        if not isinstance(self.settings, Settings):
-            self.settings = Settings.from_mapping(self.settings)
-        if not isinstance(self.provenance, Provenance):
-            self.provenance = Provenance.from_mapping(self.provenance)
-
-    @property
-    def n_samples(self) -> int | None:
-        """The number of predicted samples, which is the same at every order."""
-        return self.provenance.n_samples
 
     def summary(self) -> dict[str, str]:
         """State the choice and what was done.
@@ -99,15 +85,7 @@ class OrderSelection(SaveMixin, ReprMixin):
     def plot(self, **kwargs: Any) -> Figure:
         """Draw the criteria against the order.
 
-        Parameters
-        ----------
-        **kwargs
-            As in :func:`mne_grev.viz.plot_order`.
-
-        Returns
-        -------
-        Figure
-            The figure.
+        See :func:`mne_grev.viz.plot_order` for the parameters.
         """
         from ..viz import plot_order
 

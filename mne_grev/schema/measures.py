@@ -56,6 +56,7 @@ MEASURES = {
     "mean_a": Measure("Mean of a", signed=True, estimate=True),
     "mean_b": Measure("Mean of b", signed=True, estimate=True),
     "effect_size": Measure("Cohen's d", signed=True),
+    "partial_r": Measure("Partial correlation", signed=True),
     "t": Measure("t", signed=True),
     "share_significant": Measure("Share of results significant"),
     "share_confirmed": Measure("Share of results confirmed"),
@@ -65,3 +66,8 @@ MEASURES = {
 def traits_of(measure: str) -> Measure:
     """Look a measure up. One that is not listed is unsigned, and is no estimate."""
     return MEASURES.get(measure, Measure(measure))
+
+
+def error_name(measure: str) -> str:
+    """Give the name under which a measure's standard error is stored, if it is."""
+    return "se" if measure == "effect" else f"se_{measure}"

@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from ..results import Result
+from ..schema.protocols import LinkResult
 from .figure import BLUE, PLAIN, AxesLike, finish, shorten
 from .pairs import PairPanels, Pairs, pair_panels
 from .view import Band, Span, View, at_time, each_band, read_view
@@ -22,7 +22,7 @@ _DASHES = ("-", "--", ":", "-.")
 
 
 def plot_spectra(
-    result: Result,
+    result: LinkResult,
     measure: str | None = None,
     *,
     pairs: Pairs = None,
@@ -76,7 +76,7 @@ def plot_spectra(
 
 
 def plot_time_course(
-    result: Result,
+    result: LinkResult,
     measure: str | None = None,
     *,
     pairs: Pairs = None,
@@ -115,7 +115,7 @@ def plot_time_course(
     return finish(chosen.axes[0], show)
 
 
-def frequency_axis(result: Result) -> tuple[np.ndarray, str]:
+def frequency_axis(result: LinkResult) -> tuple[np.ndarray, str]:
     """Give the positions and the label of the frequency or band axis."""
     if result.bands is not None:
         return np.arange(len(result.bands)), "Band"
@@ -127,7 +127,7 @@ def frequency_axis(result: Result) -> tuple[np.ndarray, str]:
     return result.freqs, "Frequency (Hz)"
 
 
-def time_axis(result: Result) -> np.ndarray:
+def time_axis(result: LinkResult) -> np.ndarray:
     """Give the centres of the windows."""
     if result.times is None:
         raise ValueError("This result has no times. Run the analysis with a window.")
@@ -178,7 +178,7 @@ def _key(view: View, bars: bool) -> dict[str, Artist]:
     for name in view.found:
         dot = Line2D([], [], color=BLUE, marker="o", markersize=4, linestyle="")
         key[f"{name} (filled)" if bars else name] = Patch(color=BLUE) if bars else dot
-    if view.interval is not None:
+    if view.interval:
         name = "95% interval" + ("" if view.signed else ", bias removed")
         shade = Patch(color=BLUE, alpha=0.2, linewidth=0)
         key[name] = Line2D([], [], color="0.45") if bars else shade
@@ -192,7 +192,7 @@ def _curve(
     x, y = x[order], view.values[link].ravel()[order]
     lone = "_" if np.isfinite(y).sum() == 1 else ""
     (line,) = ax.plot(x, y, color=colour, lw=1.3, linestyle=dashes, marker=lone)
-    if view.interval is not None:
+    if view.interval:
         low, high = (end[link].ravel()[order] for end in view.interval)
         ax.fill_between(x, low, high, color=colour, alpha=0.2, linewidth=0)
     for name, mask in view.found.items():
@@ -215,7 +215,7 @@ def _bars(
         filled = mask[link].ravel()
     fill = np.where(filled, colour, "none")
     ax.bar(x, view.values[link].ravel(), width, color=fill, edgecolor=colour)
-    if view.interval is not None:
+    if view.interval:
         low, high = (end[link].ravel() for end in view.interval)
         ax.vlines(x, low, high, color="0.45", linewidth=1.3)
     return Patch(color=colour, fill=not view.found)

@@ -19,7 +19,7 @@ AxesLike = Axes | Sequence[Axes] | np.ndarray | None
 Limits = tuple[float | None, float | None]
 
 # Dark against light, so that the two differ in greyscale as well.
-BLUE, ORANGE = "#12467e", "#e8912d"
+BLUE, GREY, ORANGE = "#12467e", "#7f7f7f", "#e8912d"
 RED, PALE_BLUE = "#b2182b", "#5b9bd0"
 # Without its palest end, so that zero differs from a blank cell.
 _SEQUENTIAL = ListedColormap(mpl.colormaps["YlGnBu"](np.linspace(0.07, 1, 256)))

@@ -11,7 +11,8 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 
-from ..results import Result, ReversalCheck
+from ..schema.measures import traits_of
+from ..schema.protocols import Check, LinkResult
 from ..utils.validation import check_option
 from .figure import (
     PALE_BLUE,
@@ -25,7 +26,7 @@ from .figure import (
     shorten,
 )
 from .layout import draw_head, located, project
-from .view import Band, Span, View, check_result, four_axes, matrix_views, strongest
+from .view import Band, Span, View, four_axes, matrix_views, shown_measure, strongest
 
 _KINDS = {"outflow": "Outflow", "inflow": "Inflow", "net": "Net outflow"}
 _FEWEST_SITES = 8  # below this, interpolation would invent most of the map
@@ -33,7 +34,7 @@ _MOST_BARS = 70
 
 
 def plot_flow(
-    result: Result,
+    result: LinkResult,
     measure: str | None = None,
     *,
     kind: str = "net",
@@ -92,13 +93,12 @@ def plot_flow(
     return finish(axs[0], show)
 
 
-def _read_flow(result: Result, measure: str | None, kind: str, links: str) -> View:
+def _read_flow(result: LinkResult, measure: str | None, kind: str, links: str) -> View:
     """Give each node's flow as a view with a single target."""
-    check_result(result)
     check_option("kind", kind, _KINDS)
-    measure = measure or result.default_measure
+    measure = shown_measure(result, measure)
     if links == "auto":
-        links = "confirmed" if isinstance(result, ReversalCheck) else "all"
+        links = "confirmed" if isinstance(result, Check) else "all"
     outflow = result.outflow(measure, links=links)
     inflow = result.inflow(measure, links=links)
     flow = {"outflow": outflow, "inflow": inflow, "net": outflow - inflow}[kind]
@@ -106,7 +106,7 @@ def _read_flow(result: Result, measure: str | None, kind: str, links: str) -> Vi
     return View(
         four_axes(result, flow[:, None]),
         f"{_KINDS[kind]}\n({result.get_label(measure)}, sum over {counted}links)",
-        signed=kind == "net" or measure in result.signed_measures,
+        signed=kind == "net" or traits_of(measure).signed,
         notes=()
         if links == "all" or result.masks[links].any()
         else (f"No {counted}link",),
@@ -114,7 +114,10 @@ def _read_flow(result: Result, measure: str | None, kind: str, links: str) -> Vi
 
 
 def _maps(
-    result: Result, views: list[View], systems: dict[str, np.ndarray], axes: AxesLike
+    result: LinkResult,
+    views: list[View],
+    systems: dict[str, np.ndarray],
+    axes: AxesLike,
 ) -> list[Axes]:
     """Draw a map for each view and sensor system, on one colour scale."""
     flows = np.array([view.values for view in views])
@@ -131,7 +134,7 @@ def _maps(
     return axs
 
 
-def _systems(result: Result, known: np.ndarray) -> dict[str, np.ndarray]:
+def _systems(result: LinkResult, known: np.ndarray) -> dict[str, np.ndarray]:
     """Give the nodes of each map, or nothing if bars serve better."""
     usable = located(result) & known
     if usable.sum() <= known.sum() / 2:

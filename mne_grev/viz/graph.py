@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -11,10 +12,11 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from ..results import Result
+from ..schema.protocols import LinkResult
 from ..utils.validation import check_integer, check_option
 from .figure import (
     BLUE,
+    GREY,
     ORANGE,
     PALE_BLUE,
     PLAIN,
@@ -28,7 +30,7 @@ from .layout import use_head
 from .nodes import FEW_NODES, Nodes, draw_nodes, panel_size, place_nodes
 from .view import Band, Span, View, matrix_views, read_view, strongest
 
-_DASHED = (0, (3, 1.6))
+_DASHED, _DOTTED = (0, (3, 1.6)), (0, (1, 1.3))
 
 
 @dataclass(frozen=True)
@@ -39,11 +41,11 @@ class _Kind:
     mask: np.ndarray
     strength: np.ndarray
     colour: str
-    dashed: bool = False
+    dashes: Any = None
 
 
 def plot_graph(
-    result: Result,
+    result: LinkResult,
     measure: str | None = None,
     *,
     links: str = "auto",
@@ -112,11 +114,12 @@ def _kinds(view: View, links: str) -> list[_Kind]:
     masks = {name: mask[..., 0, 0] for name, mask in view.masks.items()}
     check_option("links", links, ("auto", *masks))
     if "confirmed" in masks and links not in ("all", "significant"):
-        both = [
+        verdicts = [
             _Kind("Confirmed", masks["confirmed"], values, BLUE),
-            _Kind("Spurious", masks["spurious"], values, ORANGE, dashed=True),
+            _Kind("Undecided", masks["undecided"], values, GREY, _DOTTED),
+            _Kind("Spurious", masks["spurious"], values, ORANGE, _DASHED),
         ]
-        return [kind for kind in both if links in ("auto", kind.name.lower())]
+        return [kind for kind in verdicts if links in ("auto", kind.name.lower())]
     if links == "auto":
         links = "significant" if "significant" in masks else "all"
     name = "Links" if links == "all" else "Significant"
@@ -125,7 +128,11 @@ def _kinds(view: View, links: str) -> list[_Kind]:
     return [
         _Kind(f"{name}, above zero", masks[links] & (values > 0), values, RED),
         _Kind(
-            f"{name}, below zero", masks[links] & (values < 0), -values, PALE_BLUE, True
+            f"{name}, below zero",
+            masks[links] & (values < 0),
+            -values,
+            PALE_BLUE,
+            _DASHED,
         ),
     ]
 
@@ -145,7 +152,7 @@ def _draw(
         total = kind.mask.sum()
         count = f"strongest {most:,} of {total:,}" if total > most else f"{total:,}"
         key[f"{kind.name}: {count if total else 'none'}"] = Line2D(
-            [], [], color=kind.colour, linestyle=_DASHED if kind.dashed else "-"
+            [], [], color=kind.colour, linestyle=kind.dashes or "-"
         )
     unknown = np.isnan(view.values[..., 0, 0])
     draw_nodes(ax, nodes, linked, missing=unknown.all(0) & unknown.all(1))
@@ -180,10 +187,10 @@ def _arrows(
         list(_coordinates(shafts)),
         linewidths=widths,
         colors=kind.colour,
-        linestyles=[_DASHED] if kind.dashed else "-",
-        alpha=0.8 if kind.dashed else 0.9,
+        linestyles=[kind.dashes or "-"],
+        alpha=0.8 if kind.dashes else 0.9,
     )
-    fill = "w" if kind.dashed else kind.colour
+    fill = "w" if kind.dashes else kind.colour
     tips = PolyCollection(
         list(_coordinates(heads)), facecolors=fill, edgecolors=kind.colour, lw=0.7
     )

@@ -7,21 +7,21 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from ..results import Result
+from ..schema.protocols import LinkResult
 from ..utils.validation import check_option
 
 # The middle of an adult's cranium in head coordinates, in metres.
 _CENTRE = np.array([0, 0.01, 0.04])
 
 
-def located(result: Result) -> np.ndarray:
+def located(result: LinkResult) -> np.ndarray:
     """Say which nodes have a position."""
     if result.positions is None:
         return np.zeros(len(result.names), bool)
     return np.isfinite(result.positions).all(axis=1)
 
 
-def use_head(result: Result, layout: str) -> bool:
+def use_head(result: LinkResult, layout: str) -> bool:
     """Decide between the head and the circle."""
     check_option("layout", layout, ("auto", "head", "circle"))
     known = located(result)
@@ -48,7 +48,7 @@ def on_circle(n: int) -> np.ndarray:
     return _unit(np.pi / 2 - 2 * np.pi * np.arange(n) / n)
 
 
-def on_head(result: Result, gap: float) -> np.ndarray:
+def on_head(result: LinkResult, gap: float) -> np.ndarray:
     """Place nodes about ``gap`` or more apart, unlocated ones below the head."""
     known = located(result)
     xy = np.empty((len(known), 2))

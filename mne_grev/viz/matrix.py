@@ -11,7 +11,7 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from ..results import Result
+from ..schema.protocols import LinkResult
 from ..utils.validation import check_option
 from .figure import (
     PLAIN,
@@ -30,6 +30,7 @@ from .view import Band, Span, View, matrix_views, read_view, used_nodes
 _MARKERS = {
     "Confirmed": "o",
     "Significant": "o",
+    "Undecided": "^",
     "Spurious": "x",
     "Not significant": "_",
 }
@@ -38,7 +39,7 @@ _TINY_CELLS = 12_000  # links, above which a check marks only what it confirms
 
 
 def plot_matrix(
-    result: Result,
+    result: LinkResult,
     measure: str | None = None,
     *,
     links: str = "all",

@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import EllipseCollection
 
-from ..results import Result
+from ..schema.protocols import LinkResult
 from .figure import PLAIN, points, shorten
 from .layout import draw_head, frame, on_circle, on_head
 
@@ -30,7 +30,7 @@ class Nodes:
     inside: bool
 
 
-def panel_size(result: Result, head: bool, most: float) -> tuple[float, float]:
+def panel_size(result: LinkResult, head: bool, most: float) -> tuple[float, float]:
     """Give inches for the nodes, their names and a legend."""
     n, longest = len(result.names), max(len(shorten(name)) for name in result.names)
     side = float(np.clip(3.6 + 0.05 * n, 4, most))
@@ -38,7 +38,7 @@ def panel_size(result: Result, head: bool, most: float) -> tuple[float, float]:
     return side + names, side + 0.6 + names * (n > FEW_NODES)
 
 
-def place_nodes(ax: Axes, result: Result, head: bool) -> Nodes:
+def place_nodes(ax: Axes, result: LinkResult, head: bool) -> Nodes:
     """Lay out the nodes, as discs around their names if those fit, else as dots."""
     names = [shorten(name) for name in result.names]
     n, longest = len(names), max(map(len, names))

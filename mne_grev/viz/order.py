@@ -7,14 +7,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from ..results import OrderSelection
+from ..schema.protocols import OrderCurves
 from .figure import BLUE, RED, AxesLike, finish, panels
 
 _STYLES = (("#d55e00", "--"), (BLUE, "-"), ("#009e73", "-."))
 
 
 def plot_order(
-    selection: OrderSelection, *, axes: AxesLike = None, show: bool = True
+    selection: OrderCurves, *, axes: AxesLike = None, show: bool = True
 ) -> Figure:
     """Draw AIC, BIC and HQ against model order, with the choice and the ceiling.
 

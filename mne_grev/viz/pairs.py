@@ -10,8 +10,8 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from ..results import Result
-from ..results.axes import find_nodes
+from ..schema.protocols import LinkResult
+from ..utils.names import find_names
 from .figure import PLAIN, AxesLike, legend, panels, shorten
 from .view import View, strongest, used_nodes
 
@@ -67,7 +67,7 @@ class PairPanels:
 
 
 def pair_panels(
-    result: Result, view: View, pairs: Pairs, axes: AxesLike, overlay: bool
+    result: LinkResult, view: View, pairs: Pairs, axes: AxesLike, overlay: bool
 ) -> PairPanels:
     """Choose the links and find each an axes. With ``overlay``, one may serve all."""
     rows, columns = used_nodes(result, view)
@@ -119,7 +119,7 @@ def _write(ax: Axes, name: str) -> None:
 
 def _strongest_pairs(view: View) -> tuple[list[tuple[int, int]], str]:
     """Take the links that peak highest, among those with the best verdict found."""
-    contrast = view.signed and view.confirmed is None
+    contrast = view.signed and "confirmed" not in view.tests
     size = np.abs(view.values) if contrast else view.values
     kind, cells = "", ~np.isnan(size)
     for name, verdict in view.verdicts.items():
@@ -136,13 +136,13 @@ def _strongest_pairs(view: View) -> tuple[list[tuple[int, int]], str]:
     return links, f"The {len(links)} strongest of {mask.sum():,} {kind}links"
 
 
-def _named_pairs(result: Result, view: View, pairs: Any) -> list[tuple[int, int]]:
+def _named_pairs(result: LinkResult, view: View, pairs: Any) -> list[tuple[int, int]]:
     asked = np.atleast_2d(np.asarray(pairs, dtype=object))
     if asked.ndim != 2 or asked.shape[1] != 2 or not asked.size:
         raise ValueError(
             f"pairs must be 'all' or a list of (source, target), got {pairs!r}."
         )
-    links = [(i, j) for i, j in find_nodes(result.names, asked)]
+    links = [(i, j) for i, j in (find_names(x, result.names, "pairs") for x in asked)]
     for i, j in links:
         if np.isnan(view.values[i, j]).all():
             raise ValueError(

@@ -9,7 +9,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from ..results import Result
+from ..schema.protocols import LinkResult
 from .curves import frequency_axis, time_axis
 from .figure import PLAIN, AxesLike, Limits, colour_bar, colour_scale, finish, shorten
 from .pairs import Pairs, pair_panels
@@ -17,7 +17,7 @@ from .view import read_view
 
 
 def plot_time_frequency(
-    result: Result,
+    result: LinkResult,
     measure: str | None = None,
     *,
     pairs: Pairs = None,

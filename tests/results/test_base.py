@@ -36,7 +36,7 @@ def test_bad_look_ups_say_what_is_valid():
         result.get_data("trgc")
     with pytest.raises(ValueError, match=r"'Cz'.*'Fz'"):
         result["Cz", "Fz"]
-    with pytest.raises(ValueError, match="4 nodes"):
+    with pytest.raises(ValueError, match="below 4"):
         result[4, 0]
     with pytest.raises(TypeError, match="source, target"):
         result["Fz"]

@@ -6,6 +6,7 @@ from results.handmade import (
     FREQS,
     NAMES,
     TIMES,
+    amend,
     assert_same,
     make_check,
     make_full_check,
@@ -64,11 +65,27 @@ def test_rename():
     assert_same(check, make_full_check())
 
 
+def test_rename_reaches_every_entry_that_names_nodes():
+    check = amend(
+        make_check(),
+        n_components={"Fz": 2},
+        nodes={"Fz": ["Fz", "F1"]},
+        node_sizes={"Fz": 2},
+        unstable=["Fz"],
+        align="auto",
+        alignment={"status": "corrected", "delays": {"Fz": 0.001}},
+    ).rename({"Fz": "front"})
+    assert check.settings.n_components == check.provenance.node_sizes == {"front": 2}
+    assert check.settings.nodes == {"front": ["Fz", "F1"]}  # the channels stay
+    assert check.provenance.unstable == ["front"]
+    assert check.provenance.alignment.delays == {"front": 0.001}
+
+
 def test_bands_average_estimates_and_drop_tests():
     check = make_check(freqs=FREQS, times=TIMES)
     banded = check.average_bands({"alpha": (8, 13), "low": (2, 4.5)})
     assert type(banded) is SpectralResult
-    assert banded.freqs is None
+    assert banded.freqs is None and banded.from_check
     expected = check.get_data("mtrgc")[:, :, 6:12].mean(axis=2)
     assert_allclose(banded.get_data("mtrgc")[:, :, 0], expected)
     assert not [m for m in banded.measure_names if m.startswith(("p_", "se_", "dof"))]
@@ -79,6 +96,17 @@ def test_bands_weight_an_uneven_grid():
     result = make_spectral(freqs=freqs)
     result.measures["gc"][0, 1] = freqs
     assert_allclose(result.average_bands({"all": (2, 40)})[0, 1], 21, rtol=0.01)
+
+
+def test_a_band_ignores_frequencies_outside_it_and_without_data():
+    result = make_spectral(freqs=np.array([8.0, 9, 10, 13, 30, 40, 45]))
+    gc, bands = result.get_data(), {"alpha": (8, 13)}
+    expected = np.average(gc[:, :, :4], axis=2, weights=[1, 1, 2, 3])
+    for variant in (result, result.crop(fmax=13)):
+        assert_allclose(variant.average_bands(bands).get_data()[..., 0], expected)
+    result.measures["gc"][:, :, 5:] = np.nan
+    banded = amend(result, bandwidth=35.0).average_bands({"a": (30, 45), "b": (40, 45)})
+    assert_allclose(banded.get_data(), gc[:, :, [4, 4]] * [1, np.nan])
 
 
 @pytest.mark.parametrize(

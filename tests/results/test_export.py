@@ -5,7 +5,16 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from results.handmade import AXES, NAMES, make_check, make_full_check, make_spectral
+from results.handmade import (
+    AXES,
+    NAMES,
+    amend,
+    make_check,
+    make_full_check,
+    make_spectral,
+)
+
+from mne_grev.results import TrialResults
 
 
 def test_table_rows_match_the_arrays():
@@ -61,8 +70,40 @@ def test_to_networkx():
     assert_array_equal(weights, np.where(check.confirmed, check.get_data(), 0))
     assert make_spectral(**AXES[1]).to_networkx().number_of_edges() == 12 * 3
     nodes = make_full_check().to_networkx().nodes
-    assert nodes["Fz"] == {"ch_type": "eeg", "position": (0, 0.01, 0.02)}
+    assert nodes["Fz"] == {"ch_type": "eeg", "x": 0, "y": 0.01, "z": 0.02}
     assert nodes[NAMES[1]] == {"ch_type": "eeg"}
+
+
+@pytest.mark.parametrize("make", [make_check, make_full_check])
+def test_a_graph_survives_graphml(make, tmp_path):
+    networkx = pytest.importorskip("networkx")
+    graph = make().to_networkx(links="all")
+    networkx.write_graphml(graph, tmp_path / "links.graphml")
+    read = networkx.read_graphml(tmp_path / "links.graphml")
+    assert dict(read.nodes) == dict(graph.nodes)
+    assert list(read.edges(data=True)) == list(graph.edges(data=True))
+
+
+def test_single_trials_make_one_table():
+    trials = TrialResults(
+        amend(make_check(seed), epoch=3 * seed, event=event, metadata=row)
+        for seed, (event, row) in enumerate(
+            [("go", {"rt": 0.4, "target": "left"}), ("stop", {"rt": 0.7})]
+        )
+    )
+    table = trials.to_data_frame(links="significant")
+    assert list(table)[:6] == [
+        "epoch",
+        "event",
+        "rt",
+        "metadata_target",
+        "source",
+        "target",
+    ]
+    own = trials[1].to_data_frame(links="significant")
+    rows = table.query("epoch == 3 and event == 'stop' and rt == 0.7")
+    pd.testing.assert_frame_equal(rows[list(own)].reset_index(drop=True), own)
+    assert len(table) == sum(trial.significant.sum() for trial in trials)
 
 
 def test_a_missing_extra_is_named(monkeypatch):

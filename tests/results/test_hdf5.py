@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from pathlib import Path
 
 import h5py
@@ -59,7 +61,8 @@ def test_a_format_1_file_opens_for_ever():
     assert check.settings["per_pair"] is True
     assert check.positions[2].tolist() == [0.06, 0.07, 0.08]
     assert check["Fz", "=1+1"][1, 0] == pytest.approx(0.131024188)
-    assert np.bincount(check.verdict_codes.ravel()).tolist() == [18, 12, 3, 19, 2]
+    assert np.bincount(check.verdict_codes.ravel())[:3].tolist() == [18, 12, 3]
+    assert check.significant.sum() == 24
 
 
 def test_overwriting_is_asked_for_and_atomic(saved):
@@ -74,6 +77,21 @@ def test_overwriting_is_asked_for_and_atomic(saved):
     other.save(saved, overwrite=True)
     assert read_granger(saved).settings["odd"] == 3
     assert list(saved.parent.iterdir()) == [saved]
+
+
+def test_a_full_disk_raises_and_leaves_nothing(saved):
+    pytest.importorskip("resource")
+    code = (
+        "import resource, sys, mne_grev\n"
+        "result = mne_grev.read_granger(sys.argv[1])\n"
+        "resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))\n"
+        "try: result.rethreshold(alpha=0.5).save(sys.argv[1], overwrite=True)\n"
+        "except OSError: print('raised')"
+    )
+    output = subprocess.check_output([sys.executable, "-c", code, saved], text=True)
+    assert output.strip() == "raised"
+    assert list(saved.parent.iterdir()) == [saved]
+    assert read_granger(saved).alpha == 0.05
 
 
 @pytest.mark.parametrize("share", [0.01, 0.5, 0.999])
@@ -107,7 +125,7 @@ def test_incomplete(saved, stand_in):
 
 def test_newer_foreign_and_missing(saved):
     with h5py.File(saved, "r+") as file:
-        file.attrs["version"] = 2
+        file.attrs["version"] = 3
     with pytest.raises(ValueError, match=r"newer.*upgrade"):
         read_granger(saved)
     h5py.File(saved, "w").close()

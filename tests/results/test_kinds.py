@@ -1,8 +1,12 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from results.handmade import AXES, make_check, make_granger
+from results.handmade import AXES, amend, make_check, make_granger
 from scipy import stats
+from scipy.signal import lfilter
+
+import mne_grev as grev
+from mne_grev.results.sensitivity import smallest_confirmable
 
 
 def passes_fdr(p, alpha=0.05):
@@ -21,7 +25,8 @@ def test_verdicts_are_corrected_over_all_axes(axes, rule):
     assert_array_equal(check.get_data("p_link"), p_link)
     assert_array_equal(check.significant, passes_fdr(p_gc))
     assert_array_equal(check.confirmed, passes_fdr(p_link))
-    assert_array_equal(check.spurious, passes_fdr(p_gc) & ~passes_fdr(p_link))
+    verdicts = [check.confirmed, check.spurious, check.undecided]
+    assert_array_equal(np.sum(verdicts, axis=0), check.significant)
 
 
 @pytest.mark.parametrize("axes", AXES)
@@ -33,19 +38,103 @@ def test_sign_rule(axes):
     assert_array_equal(check.get_data("p_link"), expected)
 
 
-def test_verdict_tells_the_kinds_of_spurious_apart():
-    check = make_check()
-    check.measures["p_gc"][0, 1:] = 1e-9
-    check.measures["p_mtrgc"][0, 1:] = 1e-9, 0.6, 1 - 1e-9
-    check.measures["p_gc"][1, 0], check.measures["p_mtrgc"][1, 0] = 0.9, 1e-9
+def test_each_verdict_has_its_evidence():
+    check = make_check(names=list("abcdef"))
+    row = {
+        "p_gc": [1e-9, 1e-9, 1e-9, 1e-9, 0.9],
+        "p_mtrgc": [1e-9, 0.4, 1 - 1e-9, 0.4, 1e-9],
+        "gc": 0.1,
+        "se_gc": 0,
+        "mtrgc": 0.01,
+        "se_mtrgc": [
+            0.01,
+            0.032,
+            0.01,
+            0.033,
+            0.01,
+        ],  # the limit is 0.04 sqrt(2) / 1.729
+    }
+    for name, values in row.items():
+        check.measures[name][0, 1:] = values
     assert check.verdict[0].tolist() == [
         "not computed",
         "confirmed",
         "spurious: no time asymmetry",
         "spurious: opposite direction dominates",
+        "undecided",
+        "not significant",
     ]
-    assert check.verdict[1, 0] == "not significant"
-    assert_array_equal(check.verdict_codes > 2, check.spurious)
+    table = check.to_data_frame()
+    for name in ("confirmed", "spurious", "undecided"):
+        assert_array_equal(table[name], table["verdict"].str.startswith(name))
+
+
+def rhythms(rng, n_channels, n_times):
+    poles = [[1, -1.7 * np.cos(w), 0.85**2] for w in rng.uniform(0.15, 0.7, n_channels)]
+    x = np.array([lfilter([1], a, rng.standard_normal(n_times)) for a in poles])
+    return x / x.std(axis=1, keepdims=True)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_two_minutes_of_pure_mixing_are_mostly_spurious(seed):
+    rng = np.random.default_rng(seed)
+    x = (np.eye(8) + 0.4 * rng.standard_normal((8, 8))) @ rhythms(rng, 8, 30000)
+    check = grev.check_time_reversal(x + 0.1 * rng.normal(size=x.shape), sfreq=250)
+    assert check.spurious.sum() >= check.computed.sum() / 2
+
+
+def lagged_noise(seed, gc):
+    x = np.random.default_rng(seed).standard_normal((4, 2000))
+    x[1, 2:] += np.sqrt(np.expm1(gc)) * x[0, :-2]
+    return grev.check_time_reversal(x, sfreq=100, order=3)
+
+
+def test_a_link_of_the_smallest_confirmable_size_is_a_close_call():
+    empty = lagged_noise(0, 0)
+    smallest = smallest_confirmable(empty)
+    assert f"{smallest:.2g}" in empty.summary()["Sensitivity"]
+    weak, close, strong = (
+        [lagged_noise(seed, size * smallest) for seed in range(20)]
+        for size in (0.25, 1, 3)
+    )
+    found = [np.mean([c.confirmed[0, 1] for c in x]) for x in (weak, close, strong)]
+    assert found[0] <= 0.1 and 0.2 <= found[1] <= 0.8 and found[2] >= 0.9
+    assert sum(check.spurious[0, 1] for check in weak + close) <= 2
+    assert "Sensitivity" not in strong[0].summary()
+
+
+@pytest.mark.parametrize("rule", ["mtrgc", "trgc", "sign"])
+@pytest.mark.parametrize("correction", ["fdr", "holm", None])
+def test_a_withheld_link_is_never_confirmed(rule, correction):
+    check = make_check(**AXES[2])
+    withheld = check.measures["withheld"] = 0 * check.get_data()
+    withheld[0, 1:] = 1
+    options = {"rule": rule, "correction": correction, "alpha": 0.5}
+    whole, part = (x.rethreshold(**options) for x in (check, check.pick([0, 2])))
+    assert whole.confirmed.any() and not whole.confirmed[0].any()
+    assert_array_equal(whole.undecided[0], whole.significant[0])
+    assert "equipment" in whole.verdict[0][whole.significant[0]][0]
+    assert (whole.get_data("p_link")[0, 1:] == 1).all()
+    assert_array_equal(part.verdict, whole.verdict[np.ix_([0, 2], [0, 2])])
+
+
+def test_cluster_p_values_decide_for_their_own_rule_only():
+    check = amend(make_check(**AXES[5]), correction="cluster")
+    ridge = np.ones(check.shape)
+    ridge[0, 1, 3:9, 1:4] = 0.02
+    for name, p in {"p_gc": ridge / 2, "p_link": ridge, "p_opposed": ridge**0}.items():
+        check.measures[f"{name}_cluster"] = p + 0 * check.get_data()
+    assert_array_equal(check.confirmed, ridge < 1)
+    assert_array_equal(check.crop(fmin=6).confirmed, check.confirmed[:, :, 4:])
+    assert not check.rethreshold(alpha=0.015).confirmed.any()
+    by_fdr = check.rethreshold(correction="fdr")
+    assert_array_equal(by_fdr.confirmed, make_check(**AXES[5]).confirmed)
+    assert_array_equal(by_fdr.rethreshold(correction="cluster").confirmed, ridge < 1)
+    for change in ({"rule": "trgc"}, {"narrow": True}):
+        with pytest.raises(ValueError, match="permutation correction"):
+            check.rethreshold(**change)
+    with pytest.raises(ValueError, match="Unknown correction 'cluster'"):
+        by_fdr.rethreshold(rule="trgc").rethreshold(correction="cluster")
 
 
 @pytest.mark.parametrize("make", [make_check, make_granger])

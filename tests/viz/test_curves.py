@@ -83,7 +83,7 @@ def test_time_frequency_outlines_a_confirmed_cell():
         (plot_spectra, {}, None, "no frequencies"),
         (plot_time_course, {}, None, "with a window"),
         (plot_time_frequency, {"freqs": FREQS}, None, "with a window"),
-        (plot_spectra, {"freqs": FREQS}, [("n0", "nope")], "No node is named 'nope'"),
+        (plot_spectra, {"freqs": FREQS}, [("n0", "nope")], "pairs holds 'nope'"),
         (plot_spectra, {"freqs": FREQS}, [(1, 1)], "not computed"),
         (plot_spectra, {"freqs": FREQS}, "some", "list of"),
         (plot_spectra, {"freqs": FREQS}, [], "list of"),
