@@ -1,7 +1,8 @@
-"""Contrasts between conditions, and statistics over subjects."""
+"""Statistics over subjects, and the contrast of two recordings."""
 
 from ..results import GroupResult
-from .contrast import compare
+from .comparison import compare
 from .grand_average import average
+from .regression import regress
 
-__all__ = ["GroupResult", "average", "compare"]
+__all__ = ["GroupResult", "average", "compare", "regress"]

@@ -1,86 +1,34 @@
-"""Checking that results can be combined, and putting them on common nodes."""
+"""Putting results on common nodes and a common scale, and wrapping what follows."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 from copy import deepcopy
+from statistics import median_low
 from typing import Any
 
 import numpy as np
 
+from ..core.clusters import Coordinates, coordinates
 from ..results import GroupResult, Result
 from ..schema.provenance import Provenance
 from ..schema.settings import Settings
 from ..utils.messages import listing, warn
+from .comparable import has_sensor_nodes, kind_of
 
-# Settings that change what a value means, and not just how precise it is.
-_MEANING = (
-    "conditional",
-    "estimator",
-    "orthogonalize",
-    "difference",
-    "window",
-    "n_components",
-    "measure",
+# The parts of a band that two models hold count as the same within this share.
+_SAME_BAND = 0.1
+# The settings of a result's own test, which say nothing of a group's.
+_OWN_TEST = (
+    "alpha",
+    "correction",
+    "rule",
+    "test",
+    "tail",
+    "n_permutations",
+    "cluster_alpha",
+    "rng",
 )
-
-
-def as_results(results: Any, name: str) -> list[Result]:
-    """Return one result or several as a list."""
-    several = isinstance(results, Iterable) and not isinstance(results, str)
-    found = list(results) if several else [results]
-    for item in found:
-        if not isinstance(item, Result):
-            raise TypeError(
-                f"{name} must hold results of granger(), spectral_granger() or "
-                f"check_time_reversal(), got {type(item).__name__}. Read saved ones "
-                "with read_granger()."
-            )
-    if not found:
-        raise ValueError(f"{name} holds no results.")
-    return found
-
-
-def check_comparable(groups: dict[str, list[Result]]) -> None:
-    """Refuse results whose values do not mean the same, and name the first such."""
-    labelled = [
-        (f"{name}[{index}]", _traits(result))
-        for name, results in groups.items()
-        for index, result in enumerate(results)
-    ]
-    first, expected = labelled[0]
-    for label, traits in labelled[1:]:
-        for trait, value in traits.items():
-            if not _same(value, expected[trait]):
-                raise ValueError(
-                    f"{first} and {label} differ in {trait}: {_show(expected[trait])} "
-                    f"against {_show(value)}. Compute all results with the same "
-                    "settings and sampling rate, or crop() them to common axes."
-                )
-
-
-def _traits(result: Result) -> dict[str, Any]:
-    bands = result.bands and [(name, *edges) for name, edges in result.bands.items()]
-    return {
-        "kind": type(result).__name__,
-        "sampling rate": float(result.sfreq),
-        "frequencies": result.freqs,
-        "bands": bands,
-        "times": result.times,
-        **{key: result.settings.get(key) or None for key in _MEANING},
-    }
-
-
-def _same(one: Any, other: Any) -> bool:
-    if isinstance(one, float | np.ndarray) and isinstance(other, float | np.ndarray):
-        return np.shape(one) == np.shape(other) and np.allclose(one, other, 1e-5, 1e-6)
-    return np.ndim(one) == np.ndim(other) and np.array_equal(one, other)
-
-
-def _show(value: Any) -> str:
-    if isinstance(value, np.ndarray):
-        return f"{value.size} from {value.min():g} to {value.max():g}"
-    return repr(value)
 
 
 def all_names(results: list[Result]) -> list[str]:
@@ -103,6 +51,36 @@ def stack(
     return stacked
 
 
+def axes_of(result: Result) -> Coordinates:
+    """Return the labels along a result's axes after source and target."""
+    return coordinates(result.freqs, result.bands, result.times)
+
+
+def common_scale(results: list[Result]) -> list[np.ndarray]:
+    """Return the factors that give results the meaning of the typical one among them.
+
+    Temporal GC is the mean of the spectrum up to the model's Nyquist frequency, so it
+    grows in proportion when data are decimated. Spectral GC does not. But a band that
+    reaches past a model's bandwidth is a mean over less of it, and where that part is
+    not the typical one, the factor is NaN.
+    """
+    first = results[0]
+    if first.bands is not None:
+        low, high = np.array(list(first.bands.values())).T
+        tops = [result.provenance.bandwidth or np.inf for result in results]
+        widths = np.minimum(high, np.array(tops)[:, None]) - low
+        typical = np.quantile(widths, 0.5, axis=0, method="higher")
+        factors = np.where(np.abs(widths - typical) <= _SAME_BAND * typical, 1, np.nan)
+        return list(factors if first.times is None else factors[..., None])
+    if first.freqs is not None:
+        return [np.ones(1)] * len(results)
+    return [np.array(_typical_decim(results) / r.provenance.decim) for r in results]
+
+
+def _typical_decim(results: list[Result]) -> int:
+    return median_low(result.provenance.decim for result in results)
+
+
 def nan_mean(stacked: np.ndarray) -> np.ndarray:
     """Average over the first axis, skipping NaN, with no warning if all are NaN."""
     count = (~np.isnan(stacked)).sum(axis=0)
@@ -110,7 +88,7 @@ def nan_mean(stacked: np.ndarray) -> np.ndarray:
 
 
 def check_coverage(
-    covered: np.ndarray, names: list[str], groups: list[list[Result]]
+    covered: np.ndarray, names: list[str], results: list[Result]
 ) -> None:
     """Refuse if no link is left, and name the nodes that lost all of theirs."""
     if not covered.any():
@@ -118,7 +96,7 @@ def check_coverage(
             f"The results have too few links in common, among {listing(names)}. "
             "Nodes are matched by name: use rename() if they are spelt differently."
         )
-    had = [_linked(r.computed, r.names) for group in groups for r in group]
+    had = [_linked(r.computed, r.names) for r in results]
     lost = sorted(set().union(*had) - _linked(covered, names))
     if lost:
         warn(f"Too few results have links of {listing(lost)}, so those are NaN.")
@@ -147,9 +125,14 @@ def build_result(
     shared = {
         key: value
         for key, value in first.settings.items()
-        if key not in ("alpha", "correction", "rule", "test")
+        if key not in _OWN_TEST
         and all(result.settings.get(key) == value for result in results)
     }
+    shared["nodes"] = _joint_nodes(results)
+    if settings.get("measure") == "effect":  # keep the name of what was contrasted
+        settings = settings | {"measure": first.settings.measure}
+    subjects = [[result.provenance.subject for result in group] for group in groups]
+    alone = len({result.provenance.subject for result in results}) == 1
     orders = [[typical_order(result) for result in group] for group in groups]
     return GroupResult(
         measures=measures,
@@ -162,17 +145,28 @@ def build_result(
         positions=_mean_positions(results, names),
         ch_types=_ch_types(results, names),
         settings=Settings.from_mapping(shared | settings),
-        provenance=Provenance.from_mapping(
-            {
-                "input": "results",
-                "kind": type(first).__name__,
-                "n_results": [len(group) for group in groups],
-                "orders": orders,
-                "sample_counts": [[r.n_samples for r in group] for group in groups],
-                "versions": deepcopy(first.provenance.get("versions", {})),
-            }
+        provenance=Provenance(
+            input="results",
+            subject=first.provenance.subject if alone else None,
+            kind=kind_of(first),
+            n_results=[len(group) for group in groups],
+            subjects=subjects,
+            orders=orders,
+            sample_counts=[[r.n_samples for r in group] for group in groups],
+            decim=_typical_decim(results),
+            versions=dict(first.provenance.versions),
+            node_sizes=dict(first.provenance.node_sizes),
         ),
     )
+
+
+def _joint_nodes(results: list[Result]) -> dict[str, list[str]] | None:
+    """List each node's channels in any result. Sources differ between heads."""
+    nodes: dict[str, list[str]] = {}
+    for result in filter(has_sensor_nodes, results):
+        for name, channels in (result.settings.nodes or {}).items():
+            nodes[name] = list(dict.fromkeys([*nodes.get(name, []), *channels]))
+    return nodes or None
 
 
 def _mean_positions(results: list[Result], names: list[str]) -> np.ndarray | None:

@@ -10,12 +10,12 @@ from ..results import GroupResult, Result
 from ..schema.measures import traits_of
 from .alignment import (
     all_names,
-    as_results,
     build_result,
-    check_comparable,
+    common_scale,
     nan_mean,
     stack,
 )
+from .comparable import as_results, check_comparable
 
 
 def average(results: Iterable[Result]) -> GroupResult:
@@ -42,8 +42,9 @@ def average(results: Iterable[Result]) -> GroupResult:
     def mean(arrays: Iterable[np.ndarray]) -> np.ndarray:
         return nan_mean(stack(results, arrays, names))
 
+    scaled = list(zip(results, common_scale(results), strict=True))
     measures = {
-        name: mean(result.measures[name] for result in results)
+        name: mean(result.measures[name] * factor for result, factor in scaled)
         for name in results[0].measures
         if traits_of(name).estimate
         and all(name in result.measures for result in results)
@@ -55,6 +56,7 @@ def average(results: Iterable[Result]) -> GroupResult:
                 np.where(result.computed, own[name], np.nan)
                 for result, own in zip(results, masks, strict=True)
             )
-    count = np.nansum(stack(results, (r.computed for r in results), names), axis=0)
+    used = (result.computed & ~np.isnan(factor) for result, factor in scaled)
+    count = np.nansum(stack(results, used, names), axis=0)
     measures["n"] = np.where(count, count, np.nan)
     return build_result([results], names, measures, {"design": "grand average"})

@@ -2,28 +2,50 @@
 
 from __future__ import annotations
 
-from typing import Self
-
-import numpy as np
-
-from .axes import Nodes
+from ..schema.measures import traits_of
+from .correction import PERMUTATIONS
 from .kinds import ThresholdedResult
 from .summary import count_links
 
-# The corrections that need the subjects' data, so that their p-values are stored.
-PERMUTATIONS = {
-    "max_t": "corrected by the largest t over permutations",
-    "cluster": "corrected by the largest cluster over permutations",
+# The designs whose units are the trials of one subject.
+_OVER_TRIALS = ("conditions", "baseline", "covariate")
+_TESTS = {
+    "one-sample": "was tested against zero over {counts} {units} by one-sample t-tests",
+    "paired": "was compared between two conditions ({counts} {units}) by paired t-tests",
+    "independent": "was compared between two groups ({counts} {units}) by Welch's "
+    "t-tests",
+    "contrast": "was compared between two recordings by Welch's t-tests on their own "
+    "standard errors",
+    "regression": "was fitted over {counts} {units} by least squares with the terms "
+    "{formula}, and the coefficient of {term} was tested by t-tests",
+    **dict.fromkeys(
+        _OVER_TRIALS,
+        "was tested over {counts} {units} by t-tests on jackknife values of blocks of "
+        "trials, with one model order for all",
+    ),
+}
+_TAILS = {
+    0: "two-sided",
+    1: "one-sided, for a positive effect",
+    -1: "one-sided, for a negative effect",
+}
+_FAMILY_WISE = {
+    "max_t": "the largest t",
+    "cluster": "the largest sum of t over neighbouring frequencies and windows of a "
+    "link, each at uncorrected p < {level:.3g} (Maris and Oostenveld, 2007)",
+    "nbs": "the network-based statistic, the largest sum of t over connected links, "
+    "each at uncorrected p < {level:.3g} (Zalesky et al., 2010)",
 }
 
 
 class GroupResult(ThresholdedResult):
-    """What :func:`~mne_grev.compare` and :func:`~mne_grev.average` return.
+    """What the tests over subjects or trials, and :func:`~mne_grev.average`, return.
 
-    A comparison holds "effect" (a minus b, or the mean of a alone), its standard
-    error "se", "t", "dof", "p" and "p_corrected"; over subjects also "effect_size"
-    (Cohen's d) and the counts "n_a" and "n_b". A grand average holds the mean of each
-    estimate, and no test. ``order`` is the median order. See :class:`Result`.
+    A test holds the "effect", its standard error "se", "t", "dof", "p" and
+    "p_corrected". :func:`~mne_grev.compare` adds each condition's mean, and over
+    subjects "effect_size" (Cohen's d) and the counts "n_a" and "n_b". A grand average
+    holds the mean of each estimate, and no test. ``order`` is the median order. See
+    :class:`Result`.
     """
 
     _tested = ("p",)
@@ -32,23 +54,6 @@ class GroupResult(ThresholdedResult):
     def default_measure(self) -> str:
         """The measure used where none is named: "effect", or "gc" in an average."""
         return "effect" if "effect" in self.measures else "gc"
-
-    @property
-    def measure_names(self) -> list[str]:
-        """The measures that :meth:`get_data` accepts."""
-        return [*self.measures, *(["p_corrected"] if "p" in self.measures else [])]
-
-    @property
-    def significant(self) -> np.ndarray:
-        """A boolean array that is True where the corrected test passes."""
-        if "p" not in self.measures:
-            raise AttributeError("An average holds no test. Use compare() for one.")
-        return self._derive("p_corrected") <= self.alpha
-
-    @property
-    def masks(self) -> dict[str, np.ndarray]:
-        """The boolean array "significant", by name, if this is a test."""
-        return {"significant": self.significant} if "p" in self.measures else {}
 
     def get_label(self, measure: str) -> str:
         """Return a measure's name as it should read on an axis.
@@ -65,79 +70,86 @@ class GroupResult(ThresholdedResult):
         """
         if measure != "effect":
             return super().get_label(measure)
-        compared = super().get_label(self.settings["measure"])
-        alone = self.settings["design"] == "one-sample"
-        return f"Mean {compared}" if alone else f"Difference in {compared}"
+        settings, quantity = self.settings, self._quantity()
+        if settings.design == "regression":
+            return f"Effect of {settings.term} on {quantity}"
+        if settings.design == "one-sample":
+            return f"Mean {quantity}"
+        if settings.design in ("paired", "independent", "contrast"):
+            return f"Difference in {quantity}"
+        return quantity
 
-    def get_data(
-        self,
-        measure: str | None = None,
-        *,
-        source: Nodes | None = None,
-        target: Nodes | None = None,
-    ) -> np.ndarray:
-        """Return a copy of a measure.
+    def _quantity(self) -> str:
+        """Name what each subject or block of trials contributed."""
+        settings = self.settings
+        text = traits_of(settings.measure or "effect").label
+        if settings.baseline:
+            text += " minus baseline"
+        if settings.conditions:
+            text += ", {} minus {}".format(*settings.conditions)
+        if settings.covariate:
+            text += f" per unit of {settings.covariate}"
+        return text
 
-        Parameters
-        ----------
-        measure : str | None
-            One of :attr:`measure_names`. None is :attr:`default_measure`.
-        source, target : str | int | list | None
-            As in :meth:`Result.get_data`.
+    def _units(self) -> tuple[str, str]:
+        """Return how many units each condition has, and what they are."""
+        provenance = self.provenance
+        counts = " and ".join(map(str, provenance.n_trials or provenance.n_results))
+        return counts, "trials" if provenance.n_trials else "results"
 
-        Returns
-        -------
-        ndarray
-            ``[source, target]``, then frequency or band, then time.
-        """
-        measure = measure or self.default_measure
-        return super().get_data(measure, source=source, target=target)
-
-    def rethreshold(
-        self,
-        *,
-        alpha: float | None = None,
-        correction: str | None = "keep",
-        narrow: bool = False,
-    ) -> Self:
-        """Decide again which links are significant, without testing again.
-
-        Parameters
-        ----------
-        alpha : float | None
-            The significance level. None keeps it.
-        correction : "keep" | "fdr" | "holm" | "bonferroni" | "none" | None
-            The correction. "max_t" or "cluster" is valid if the test was made with it.
-        narrow : bool
-            Whether to correct over only the tests left after :meth:`pick` and
-            :meth:`crop`. A permutation correction cannot be narrowed.
+    def describe_test(self) -> list[str]:
+        """Describe the design and any permutations, for a methods text.
 
         Returns
         -------
-        GroupResult
-            A new result.
+        list of str
+            The sentences.
         """
-        if "p" not in self.measures:
-            raise ValueError("An average holds no test. Use compare() for one.")
-        made = [name for name in PERMUTATIONS if f"p_{name}" in self.measures]
-        result = self._rethreshold(alpha, correction, narrow, *made)
-        if narrow and result.correction in PERMUTATIONS:
-            raise ValueError(
-                "A permutation correction cannot be narrowed. Pick or crop the "
-                "subjects' results, and call compare() again."
+        settings, (counts, units) = self.settings, self._units()
+        if "effect" not in self.measures:
+            return [
+                f"Each link was averaged over {counts} {units}, with equal weights."
+            ]
+        test = _TESTS[str(settings.design)].format(
+            counts=counts, units=units, formula=settings.formula, term=settings.term
+        )
+        side = _TAILS[settings.tail or 0]
+        sentences = [f"On each link, {self._quantity()} {test} ({side})."]
+        if settings.baseline:
+            start, stop = settings.baseline
+            sentences.append(f"The baseline was from {start:g} to {stop:g} s.")
+        if traits_of(settings.measure or "effect").bias == "gc_bias":
+            sentences.append(
+                "The estimated bias of GC was subtracted, and standard errors were at "
+                "least the sampling error of GC without a link."
             )
-        return result
-
-    def _derive(self, measure: str) -> np.ndarray:
         if self.correction in PERMUTATIONS:
-            return self.measures[f"p_{self.correction}"]
-        return self._corrected(self._family("p"))
+            sentences.append(self._describe_permutations())
+        return sentences
+
+    def _describe_permutations(self) -> str:
+        settings = self.settings
+        # Results in format 1 do not state their level, which was fixed.
+        level = settings.get("cluster_alpha") or 0.05
+        draws = "sign flips"
+        if (
+            settings.design in ("independent", "regression")
+            and settings.term != "Intercept"
+        ):
+            draws = (
+                "shuffles and as many sign flips of the residuals (Freedman and Lane, "
+                "1983), both of which an effect had to pass"
+            )
+        return (
+            f"The family-wise error rate was held at {self.alpha:g} over "
+            f"{self.n_tests:,} tests by {_FAMILY_WISE[self.correction].format(level=level)}"
+            f", in up to {settings.n_permutations:,} {draws}."
+        )
 
     def _findings(self) -> dict[str, str]:
-        counts = " and ".join(map(str, self.provenance.get("n_results", [])))
-        rows = {"Design": f"{self.settings.get('design')}, of {counts} results"}
+        rows = {"Design": "{}, of {} {}".format(self.settings.design, *self._units())}
         if "p" in self.measures:
-            side = ("other than", "above", "below")[self.settings["tail"]]
+            side = ("other than", "above", "below")[self.settings.tail or 0]
             rows["Test"] = f"{self.get_label('effect')} {side} zero"
             significant = self.significant
             above = (self.measures["effect"][significant] > 0).sum()
@@ -145,6 +157,5 @@ class GroupResult(ThresholdedResult):
                 f"{count_links(self, significant)} ({above:,} positive, "
                 f"{significant.sum() - above:,} negative)"
             )
-            method = PERMUTATIONS.get(self.correction)
-            rows["Threshold"] = self._describe_threshold(method)
+            rows["Threshold"] = self._describe_threshold()
         return rows

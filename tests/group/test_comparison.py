@@ -15,10 +15,9 @@ from results.handmade import (
     make_spectral,
     no_diagonal,
 )
-from scipy import sparse, stats
+from scipy import stats
 
 from mne_grev.group import compare
-from mne_grev.group.permutation import neighbours
 from mne_grev.results import GrangerResult
 
 LINKS = ~np.eye(4, dtype=bool)
@@ -96,14 +95,7 @@ def test_a_planted_cluster_is_found(paired):
     assert result.significant.any(axis=(2, 3)).sum() == 1
 
 
-@pytest.mark.parametrize("spectral", [{"freqs": FREQS}, {"bands": BANDS}])
-def test_only_frequencies_and_times_of_one_link_are_neighbours(spectral):
-    check = make_check(times=TIMES, **spectral)
-    n_spectral = check.shape[2]
-    along = n_spectral if "freqs" in spectral else sparse.eye_array(n_spectral)
-    expected = mne.stats.combine_adjacency(sparse.eye_array(12), along, len(TIMES))
-    ours = neighbours(check, check.computed).toarray()
-    assert_array_equal(ours > 0, np.triu(expected.toarray(), 1) > 0)
+def test_bands_are_no_neighbours():
     assert compare(checks(8, bands=BANDS)).correction == "max_t"
 
 
