@@ -76,9 +76,8 @@ def check_comparable(groups: dict[str, list[Result]]) -> None:
     for name, results in groups.items():
         asked = {str(r.settings.conditions or r.settings.baseline) for r in results}
         if len(asked) > 1:
-            warn(
-                f"The results in {name} are of different contrasts: {', '.join(sorted(asked))}."
-            )
+            shown = ", ".join(sorted(asked))
+            warn(f"The results in {name} are of different contrasts: {shown}.")
 
 
 def _traits(result: Result) -> dict[str, Any]:
@@ -142,11 +141,12 @@ def _check_nodes(labelled: dict[str, Result]) -> None:
                     f"{counts[0]} against {counts[1]}. Compute all with the same."
                 )
             if not _same_node(one, other, node):
+                first, second = (listing(_members(r, node)) for r in (one, other))
                 raise ValueError(
-                    f"The node {node!r} has the channels {listing(_members(one, node))} "
-                    f"in {label}, but {listing(_members(other, node))} in "
-                    f"{other_label}. Compute all results with the same nodes=. A node "
-                    "may lack the channels that are bad or absent in a recording."
+                    f"The node {node!r} has the channels {first} in {label}, but "
+                    f"{second} in {other_label}. Compute all results with the same "
+                    "nodes=. A node may lack channels that are bad or absent in a "
+                    "recording."
                 )
 
 

@@ -51,8 +51,9 @@ def check_pairs(named: dict[str, list[Result]], way_out: str) -> None:
         if None not in pair and pair[0] != pair[1]:
             one, other = (group[index].provenance.subject for group in (first, second))
             raise ValueError(
-                f"{a}[{index}] is of subject {one!r}, but {b}[{index}] is of {other!r}. "
-                f"Put both lists in the same order. For different subjects, {way_out}."
+                f"{a}[{index}] is of subject {one!r}, but {b}[{index}] is of "
+                f"{other!r}. Put both lists in the same order. For different subjects, "
+                f"{way_out}."
             )
 
 
@@ -68,9 +69,8 @@ def check_separate_subjects(
     spelt = {
         label: r.provenance.subject for label, r in zip(subjects, results, strict=True)
     }
-    if both := [
-        spelt[s] for s in spelt if s in subjects[:first] and s in subjects[first:] and s
-    ]:
+    shared = set(subjects[:first]) & set(subjects[first:])
+    if both := [name for label, name in spelt.items() if label and label in shared]:
         raise ValueError(
             f"The subjects {listing(both)} are in both groups, which are therefore not "
             "independent. Put both lists in the same order, and pass paired=True."
@@ -99,8 +99,8 @@ def check_rows(results: list[Result], table: DataFrame) -> None:
         labels = [_label(subject) for subject in column]
         for row, subject in enumerate(_subjects(results)):
             if subject in labels and subject != labels[row]:
+                own, other = results[row].provenance.subject, column.tolist()[row]
                 raise ValueError(
-                    f"results[{row}] is of subject {results[row].provenance.subject!r}, "
-                    f"but row {row} of the table is of {column.tolist()[row]!r}. Put "
-                    "the rows in the order of the results."
+                    f"results[{row}] is of subject {own!r}, but row {row} of the table "
+                    f"is of {other!r}. Put the rows in the order of the results."
                 )

@@ -11,7 +11,8 @@ from .summary import count_links
 _OVER_TRIALS = ("conditions", "baseline", "covariate")
 _TESTS = {
     "one-sample": "was tested against zero over {counts} {units} by one-sample t-tests",
-    "paired": "was compared between two conditions ({counts} {units}) by paired t-tests",
+    "paired": "was compared between two conditions ({counts} {units}) by paired "
+    "t-tests",
     "independent": "was compared between two groups ({counts} {units}) by Welch's "
     "t-tests",
     "contrast": "was compared between two recordings by Welch's t-tests on their own "
@@ -140,10 +141,11 @@ class GroupResult(ThresholdedResult):
                 "shuffles and as many sign flips of the residuals (Freedman and Lane, "
                 "1983), both of which an effect had to pass"
             )
+        statistic = _FAMILY_WISE[self.correction].format(level=level)
         return (
             f"The family-wise error rate was held at {self.alpha:g} over "
-            f"{self.n_tests:,} tests by {_FAMILY_WISE[self.correction].format(level=level)}"
-            f", in up to {settings.n_permutations:,} {draws}."
+            f"{self.n_tests:,} tests by {statistic}, in up to "
+            f"{settings.n_permutations:,} {draws}."
         )
 
     def _findings(self) -> dict[str, str]:

@@ -19,8 +19,8 @@ def amended(n, start=0, make=make_check, fields=None, **entries):
     return [amend(make(start + i, **fields or {}), **entries) for i in range(n)]
 
 
-def two_nodes(start, left, right, **entries):
-    fields = {"names": ["L", "R"]}
+def two_nodes(start, left, right, good_channels=(), **entries):
+    fields = {"names": ["L", "R"], "provenance": {"good_channels": good_channels}}
     return amended(6, start, fields=fields, nodes={"L": left, "R": right}, **entries)
 
 
