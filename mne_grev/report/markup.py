@@ -32,3 +32,10 @@ def table(columns: Mapping[str, Iterable[Any]]) -> str:
 def bullets(items: Iterable[str]) -> str:
     """Make an unordered list."""
     return f"<ul>{''.join(element('li', item) for item in items)}</ul>"
+
+
+def box(heading: str, items: Iterable[str], colour: str) -> str:
+    """List distinct items in a box of one of Bootstrap's colours, if there are any."""
+    items = [item for item in dict.fromkeys(items) if item]
+    content = element("h6", heading) + bullets(items)
+    return f'<div class="alert alert-{colour} pb-0">{content}</div>' if items else ""

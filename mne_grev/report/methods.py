@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..schema.measures import traits_of
-from ..schema.protocols import Check, LinkResult, Tested
-from ..schema.wording import describe_order
+from ..schema.protocols import Check, Combined, LinkResult, Tested, check_result
+from ..schema.wording import count, describe_bands, describe_order
 from .references import cited_in
 
 _CRITERIA = {
@@ -20,8 +19,7 @@ _TESTS = {
     "pegc": "the predictive-error test (PEGC; Chvosteková et al., 2021)",
 }
 _RULES = {
-    "mtrgc": "GC minus time-reversed GC (mTRGC; Chvosteková et al., 2021) was "
-    "significantly above zero",
+    "mtrgc": "its mTRGC was significantly above zero",
     "trgc": "net GC minus time-reversed net GC (TRGC) was significantly above zero",
     "sign": "GC exceeded time-reversed GC, with no test of that difference "
     "(GC+mTRGC*; Chvosteková et al., 2021)",
@@ -30,21 +28,6 @@ _CORRECTIONS = {
     "fdr": "the false discovery rate controlled (Benjamini and Hochberg, 1995)",
     "holm": "the family-wise error rate controlled by Holm's method (Holm, 1979)",
     "bonferroni": "Bonferroni correction",
-    "max_t": "the family-wise error rate controlled by the largest t",
-    "cluster": "the family-wise error rate controlled by the largest cluster of "
-    "neighbouring frequencies or windows within a link",
-}
-_DESIGNS = {
-    "one-sample": "was tested against zero over {} results by one-sample t-tests",
-    "paired": "was compared between two conditions ({} results) by paired t-tests",
-    "independent": "was compared between two groups ({} results) by Welch's t-tests",
-    "contrast": "was compared between two recordings by Welch's t-tests on their own "
-    "standard errors",
-}
-_TAILS = {
-    0: "two-sided",
-    1: "one-sided, for a positive effect",
-    -1: "one-sided, for a negative effect",
 }
 
 
@@ -67,41 +50,36 @@ def methods_text(result: LinkResult) -> str:
 
 def methods_paragraph(result: LinkResult) -> str:
     """Write the paragraph alone."""
-    if not isinstance(result, LinkResult):
-        raise TypeError(
-            f"Expected one result with links, got {type(result).__name__}. Take the "
-            "items of a list one by one."
-        )
-    parts = [_analysis, _data, _model, _axes, _tests]
-    if result.provenance.get("input") == "model":
+    check_result(result)
+    parts = [_analysis, _data, _nodes, _model, _axes, _tests, _edits]
+    if result.provenance.input == "model":
         parts = [_analysis, _population, _axes]
-    sentences = [sentence for part in parts for sentence in part(result)]
-    return " ".join([*sentences, *result.provenance.get("edits", [])])
+    return " ".join(sentence for part in parts for sentence in part(result))
 
 
 def _analysis(result: LinkResult) -> Iterator[str]:
-    settings, versions = result.settings, result.provenance.get("versions", {})
+    settings, versions = result.settings, result.provenance.versions
     ours, theirs = (
         f" {versions.get(name, '')}".rstrip() for name in ("mne-grev", "mne")
     )
-    conditional, nodes = settings.get("conditional"), settings.get("nodes")
+    nodes = "multichannel nodes" if settings.nodes else "signals"
+    if set(result.ch_types or ()) == {"source"}:
+        nodes = "brain regions"
     yield (
-        f"{'Conditional' if conditional else 'Pairwise'} Granger causality (GC; "
-        f"Granger, 1969) between {len(result.names)} "
-        f"{'multichannel nodes' if nodes else 'signals'} was computed with "
+        f"{'Conditional' if settings.conditional else 'Pairwise'} Granger causality "
+        f"(GC; Granger, 1969) between {len(result.names)} {nodes} was computed with "
         f"mne-grev{ours} and MNE-Python{theirs} (Gramfort et al., 2013)."
     )
-    if conditional:
-        given = "all other signals" if conditional is True else ", ".join(conditional)
-        yield f"Each link was conditioned on {given} (Geweke, 1984)."
-    if settings.get("n_components"):
-        count = settings["n_components"]
-        if isinstance(count, dict):
-            count = ", ".join(f"{number} for {node}" for node, number in count.items())
-        yield f"The number of principal components kept for a node was {count}."
-    if settings.get("indices"):
-        sources, targets = (len(side) for side in settings["indices"])
-        yield f"Links were computed from {sources} source(s) to {targets} target(s)."
+    if settings.conditional:
+        given = settings.conditional
+        others = ", ".join(given) if isinstance(given, list) else "all other signals"
+        yield f"Each link was conditioned on {others} (Geweke, 1984)."
+    if settings.indices:
+        sources, targets = (len(side) for side in settings.indices)
+        yield (
+            f"Links were computed from {count(sources, 'source')} to "
+            f"{count(targets, 'target')}."
+        )
 
 
 def _population(result: LinkResult) -> Iterator[str]:
@@ -112,96 +90,124 @@ def _population(result: LinkResult) -> Iterator[str]:
 
 
 def _data(result: LinkResult) -> Iterator[str]:
-    record = result.provenance
-    amount = f"{record['duration']:,.1f} s of data" if record.duration else "data"
-    for key, form in (("n_epochs", " from {:,} epochs"), ("n_runs", " in {:,} runs")):
-        if (record[key] or 0) > 1:
-            amount += form.format(record[key])
+    record, settings = result.provenance, result.settings
+    amount = f"{record.duration:,.1f} s of data" if record.duration else "data"
+    if (record.n_epochs or 0) > 1:
+        amount += f" from {record.n_epochs:,} epochs"
+    if (record.n_runs or 0) > 1:
+        amount += f" in {record.n_runs:,} runs"
     yield f"The analysis used {amount} sampled at {result.sfreq:g} Hz."
-    for key, word in (("tmin", "before"), ("tmax", "after")):
-        if result.settings.get(key) is not None:
-            yield f"Data {word} {result.settings[key]:g} s were left out."
-    steps = [
-        step[:1].lower() + step[1:].rstrip(".") for step in record.get("steps", [])
-    ]
+    limits = {"before": settings.tmin, "after": settings.tmax}
+    cuts = [f"{word} {time:g} s" for word, time in limits.items() if time is not None]
+    if cuts:
+        yield f"Data {' and '.join(cuts)} were left out."
+    alignment = record.alignment.summary if record.alignment else ""
+    if alignment:
+        yield alignment
+    steps = [_as_clause(step) for step in record.steps if step != alignment]
     if steps:
         yield f"Preparation of the data: {'; '.join(steps)}."
 
 
+def _edits(result: LinkResult) -> Iterator[str]:
+    edits = [_as_clause(edit) for edit in result.provenance.edits]
+    if edits:
+        yield f"Selection after the analysis: {'; '.join(edits)}."
+
+
+def _as_clause(sentence: str) -> str:
+    """Drop a sentence's full stop, and its capital unless it opens with an acronym."""
+    first, space, rest = sentence.rstrip(".").partition(" ")
+    return (first.lower() if first.istitle() else first) + space + rest
+
+
+def _nodes(result: LinkResult) -> Iterator[str]:
+    kept = result.settings.n_components
+    if isinstance(kept, dict):
+        listed = ", ".join(f"{number} for {node}" for node, number in kept.items())
+        yield f"The numbers of principal components kept were {listed}."
+    elif kept:
+        yield f"Each node was reduced to at most {count(kept, 'principal component')}."
+    if result.settings.orthogonalize and not result.provenance.steps:
+        yield "To reduce leakage, the full model's innovations were orthogonalised."
+
+
 def _model(result: LinkResult) -> Iterator[str]:
-    settings = result.settings
-    median = "median " * bool(result.settings.design)
-    text = (
-        "Vector autoregressive models were fitted by least squares, with "
-        f"{median}order {describe_order(result.order, result.sfreq)}"
-    )
-    if settings.get("order") in _CRITERIA:
-        text += f", chosen by {_CRITERIA[settings['order']]}"
-        if settings.get("max_order"):
-            text += f" from orders up to {settings['max_order']}"
-        if result.provenance.get("order_at_ceiling"):
+    settings, record = result.settings, result.provenance
+    text = "Vector autoregressive models were fitted by least squares"
+    if record.decim > 1:
+        text += f" at {result.sfreq / record.decim:.4g} Hz"
+    median = "median " if record.input == "results" else ""
+    text += f", with {median}order {describe_order(result.order, result.sfreq)}"
+    if record.decim > 1:
+        text += f" in samples at {result.sfreq:g} Hz"
+    if settings.order in _CRITERIA:
+        text += f", chosen by {_CRITERIA[str(settings.order)]}"
+        if settings.max_order:
+            text += f" from orders up to {settings.max_order}"
+        if record.order_at_ceiling:
             text += " (that ceiling was reached)"
     yield f"{text}."
-    if settings.get("estimator") == "state_space":
+    if settings.estimator == "state_space":
         yield (
             "Reduced models were derived from the full model in state-space form "
             "(Barnett and Seth, 2015)."
         )
-    if settings.get("orthogonalize") and bool(result.settings.design):  # else a step
-        yield "To reduce leakage, the full model's innovations were orthogonalised."
 
 
 def _axes(result: LinkResult) -> Iterator[str]:
+    settings, bandwidth = result.settings, result.provenance.bandwidth
     spectral = (
         "Spectral GC, with the correction for correlated innovations (Geweke, 1982),"
     )
     if result.bands is not None:
-        bands = (
-            f"{k} ({low:g}-{high:g} Hz)" for k, (low, high) in result.bands.items()
-        )
-        yield f"{spectral} was averaged within bands: {', '.join(bands)}."
+        yield f"{spectral} was averaged within bands: {describe_bands(result.bands)}."
     if result.freqs is not None:
-        yield (
-            f"{spectral} was evaluated at {len(result.freqs)} frequencies from "
-            f"{result.freqs.min():g} to {result.freqs.max():g} Hz."
-        )
+        low, high = result.freqs.min(), result.freqs.max()
+        several = f"{len(result.freqs)} frequencies from {low:g} to "
+        yield f"{spectral} was evaluated at {several if low < high else ''}{high:g} Hz."
+    if bandwidth and _is_spectral(result):
+        yield f"Frequencies above {bandwidth:.4g} Hz held no data and were left out."
     if "pdc" in result.measures:
         yield (
             "Partial directed coherence (Baccalá and Sameshima, 2001), its generalised "
             "form and the directed transfer function came from the same model."
         )
     if result.times is not None:
-        text = f"Models were fitted separately in {len(result.times)} windows"
-        for key, form in (("window", " of {:g} s"), ("step", ", {:g} s apart")):
-            text += (
-                form.format(result.settings[key]) if result.settings.get(key) else ""
-            )
-        yield f"{text}."
+        length = f" of {settings.window:g} s" if settings.window else ""
+        apart = f", {settings.step:g} s apart" if settings.step else ""
+        windows = count(len(result.times), "window")
+        yield f"Models were fitted separately in {windows}{length}{apart}."
+
+
+def _is_spectral(result: LinkResult) -> bool:
+    return result.freqs is not None or result.bands is not None
 
 
 def _tests(result: LinkResult) -> Iterator[str]:
-    if bool(result.settings.design):
-        yield from _group(result)
     if "p_gc" in result.measures:
-        test = _TESTS.get(result.settings.get("test", ""))
-        if test:
-            yield f"Each link's GC was tested by {test}."
-        if result.freqs is not None or result.bands is not None:
-            yield "Spectral GC had to pass both this broadband test and one of its own."
-    if isinstance(result, Check):
-        yield from _reversal(result)
-    if isinstance(result, Tested) and result.masks:
-        yield _threshold(result)
-    if not (result.from_check or result.settings.design):
+        if result.settings.test in _TESTS:
+            yield f"Each link's GC was tested by {_TESTS[result.settings.test]}."
+        if _is_spectral(result):
+            yield "Spectral GC had to pass both a broadband test and one of its own."
+    if result.from_check or result.settings.measure in ("mtrgc", "trgc"):
+        yield (
+            "To tell links from volume conduction, GC was also computed on the "
+            "time-reversed data (Haufe et al., 2013; Winkler et al., 2016); mTRGC is "
+            "GC minus time-reversed GC (Chvosteková et al., 2021)."
+        )
+    else:
         yield "Links were not checked for volume conduction by time reversal."
+    if isinstance(result, Check):
+        yield from _verdicts(result)
+    if isinstance(result, Combined):
+        yield from result.describe_test()
+    if isinstance(result, Tested) and result.masks:
+        yield from _threshold(result)
 
 
-def _reversal(check: Check) -> Iterator[str]:
-    yield (
-        "To flag links made by volume conduction, the analysis was repeated on the "
-        "time-reversed data (Haufe et al., 2013; Winkler et al., 2016). A significant "
-        f"link was called confirmed if {_RULES[check.rule]}, and otherwise spurious."
-    )
+def _verdicts(check: Check) -> Iterator[str]:
+    yield f"A significant link was called confirmed if {_RULES[check.rule]}."
     if check.rule != "sign":
         blocks = f"{check.provenance.n_blocks or ''} blocks".strip()
         yield (
@@ -209,39 +215,24 @@ def _reversal(check: Check) -> Iterator[str]:
             f"from {blocks} of the data, and a link's p-value was the larger of "
             "the two tests'."
         )
+    yield (
+        "Any other significant link was called spurious if its mTRGC was below half of "
+        "its GC (one-sided p < 0.05) or the opposite direction dominated, and "
+        "otherwise undecided."
+    )
+    if "withheld" in check.measures and (check.measures["withheld"] > 0).any():
+        yield "Links that a delay in the equipment might explain were left undecided."
 
 
-def _group(result: LinkResult) -> Iterator[str]:
-    settings = result.settings
-    counts = " and ".join(map(str, result.provenance.get("n_results", [])))
-    if result.provenance.get("kind") == "ReversalCheck":
-        yield (
-            "GC was also computed on the time-reversed data (Haufe et al., 2013; "
-            "Winkler et al., 2016); mTRGC is GC minus time-reversed GC (Chvosteková "
-            "et al., 2021)."
-        )
-    if not result.masks:
-        yield f"Each link was averaged over {counts} results, with equal weights."
-        return
-    measure = result.get_label(settings["measure"])
-    if settings["measure"] == "gc":
-        measure += ", less its estimated bias,"
-    design = _DESIGNS[settings["design"]].format(counts)
-    yield f"On each link, {measure} {design} ({_TAILS[settings.tail or 0]})."
-    if traits_of(settings["measure"]).bias == "gc_bias":
-        yield "Standard errors were at least the sampling error of GC without a link."
-    if settings["design"] == "independent" and result.correction in (
-        "max_t",
-        "cluster",
-    ):
-        yield "An effect had to pass both shuffles of subjects and sign flips."
-
-
-def _threshold(result: Tested) -> str:
-    level = f"The significance level was {result.alpha:g}"
+def _threshold(result: Tested) -> Iterator[str]:
+    level, tests = f"The significance level was {result.alpha:g}", result.n_tests
     if result.correction == "none":
-        return f"{level}, with no correction for multiple comparisons."
-    text = f"{level}, with {_CORRECTIONS[result.correction]}"
-    if result.correction in ("max_t", "cluster"):
-        text += f" in up to {result.settings['n_permutations']:,} permutations,"
-    return f"{text} over {result.n_tests:,} tests."
+        yield f"{level}, with no correction for multiple comparisons."
+    elif result.correction in _CORRECTIONS:
+        yield f"{level}, with {_CORRECTIONS[result.correction]} over {tests:,} tests."
+    elif not isinstance(result, Combined):  # which describes its own permutations
+        yield (
+            f"{level}, with the family-wise error rate over {tests:,} tests controlled "
+            "by the largest cluster of neighbouring frequencies and windows of a link "
+            "under sign flips of the blocks (Maris and Oostenveld, 2007)."
+        )

@@ -18,6 +18,10 @@ REFERENCES = {
         "Chvosteková M, Jakubík J, Krakovská A (2021). Granger causality on forward "
         "and reversed time series. Entropy 23(4), 409. doi:10.3390/e23040409"
     ),
+    "Freedman and Lane, 1983": (
+        "Freedman D, Lane D (1983). A nonstochastic interpretation of reported "
+        "significance levels. Journal of Business & Economic Statistics 1(4), 292-298."
+    ),
     "Geweke, 1982": (
         "Geweke J (1982). Measurement of linear dependence and feedback between "
         "multiple time series. Journal of the American Statistical Association "
@@ -45,10 +49,18 @@ REFERENCES = {
         "Holm S (1979). A simple sequentially rejective multiple test procedure. "
         "Scandinavian Journal of Statistics 6(2), 65-70."
     ),
+    "Maris and Oostenveld, 2007": (
+        "Maris E, Oostenveld R (2007). Nonparametric statistical testing of EEG- and "
+        "MEG-data. Journal of Neuroscience Methods 164(1), 177-190."
+    ),
     "Winkler et al., 2016": (
         "Winkler I, Panknin D, Bartz D, Müller KR, Haufe S (2016). Validity of time "
         "reversal for testing Granger causality. IEEE Transactions on Signal "
         "Processing 64(11), 2746-2760. doi:10.1109/TSP.2016.2531628"
+    ),
+    "Zalesky et al., 2010": (
+        "Zalesky A, Fornito A, Bullmore ET (2010). Network-based statistic: "
+        "identifying differences in brain networks. NeuroImage 53(4), 1197-1207."
     ),
 }
 

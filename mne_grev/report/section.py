@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
 import mne
 
-from ..schema.protocols import LinkResult
+from ..schema.protocols import Findings, LinkResult, check_result
 from . import markup
+from .conclusions import cautions, corrections, findings
 from .methods import methods_paragraph
 from .references import cited_in
 from .tables import provenance_rows, strongest_links
 
 if TYPE_CHECKING:
+    import pandas as pd
     from matplotlib.figure import Figure
 
-_TAGS = ("granger",)
+    # The parts of a section by their headings: HTML, or a figure and its caption.
+    Contents = Mapping[str, str | tuple[Figure, str]]
+
 FIGURES = {
     "comparison": (
         "Before and after the check",
@@ -36,8 +42,10 @@ def add_to_report(
     *,
     title: str | None = None,
     diagnosis: Any = None,
+    interactions: Findings | None = None,
+    warnings: Iterable[str] = (),
 ) -> None:
-    """Add a section with findings, figures, links, diagnostics and methods.
+    """Add a section with conclusions, figures, links, diagnostics and methods.
 
     Parameters
     ----------
@@ -49,73 +57,127 @@ def add_to_report(
         The title of the section, "Granger causality" by default. A title that the
         report already has gets a number, so nothing is replaced or mixed up.
     diagnosis : Diagnosis | None
-        What ``diagnose`` returned for the same data. Its table and figure are added.
+        What ``diagnose`` returned for the same data. Its warnings join the
+        conclusions, and its table and figure are added.
+    interactions : Interactions | None
+        What ``find_interactions`` returned for the same data, to show first.
+    warnings : list of str
+        Further warnings to show among the conclusions.
     """
     import matplotlib.pyplot as plt
 
     from ..viz import standard_figures
 
-    if not isinstance(report, mne.Report):
-        raise TypeError(f"report must be an mne.Report, got {type(report).__name__}.")
-    if title is not None and not isinstance(title, str):
-        raise TypeError(f"title must be a string or None, got {title!r}.")
+    _check_arguments(result, report, title, diagnosis, interactions)
+    table = None if diagnosis is None else _as_text(diagnosis.to_data_frame())
+    given = [warnings] if isinstance(warnings, str) else list(warnings)
     # All content comes first, so that an error leaves the report as it was.
-    texts = _texts(result, diagnosis)
-    figures = standard_figures(result)
-    try:
+    with ExitStack() as open_figures:
+
+        def captioned(figure: Figure, caption: str) -> tuple[Figure, str]:
+            open_figures.callback(plt.close, figure)
+            return figure, caption
+
+        contents: dict[str, str | tuple[Figure, str]] = {
+            "Conclusions": _conclusions(result, table, interactions, given)
+        }
+        if interactions is not None and len(interactions):
+            caption = "Each row is one interaction between two sources."
+            contents["Interactions"] = captioned(interactions.plot(show=False), caption)
+            contents["Table of interactions"] = _table(interactions.to_data_frame())
+        figures = standard_figures(result)
+        for name, (heading, caption) in FIGURES.items():
+            if name in figures:
+                contents[heading] = captioned(figures[name], caption)
+        contents |= _tables(result, table)
         if diagnosis is not None:
-            figures["diagnosis"] = diagnosis.plot(show=False)
-        _add(report, _unused(report, title or "Granger causality"), texts, figures)
-    finally:
-        for figure in figures.values():
-            plt.close(figure)
+            contents["Diagnostic plots"] = captioned(diagnosis.plot(show=False), "")
+        contents["Methods"] = _methods(result, interactions)
+        add_section(report, title or "Granger causality", contents)
 
 
-def _texts(result: LinkResult, diagnosis: Any) -> dict[str, str]:
-    paragraph = methods_paragraph(result)
-    caption, columns = strongest_links(result)
-    diagnostics = markup.facts(provenance_rows(result))
-    if diagnosis is not None:
-        if not (hasattr(diagnosis, "to_data_frame") and hasattr(diagnosis, "plot")):
-            raise TypeError(
-                "diagnosis must be what diagnose() returned, got "
-                f"{type(diagnosis).__name__}."
-            )
-        frame = diagnosis.to_data_frame().astype(object).fillna("")
-        diagnostics += markup.table({name.capitalize(): frame[name] for name in frame})
-    references = markup.element("h6", "References") + markup.bullets(
-        cited_in(paragraph)
-    )
-    return {
-        "Summary": markup.facts(result.summary()),
-        "Strongest links": markup.element("p", caption) + markup.table(columns),
-        "Diagnostics": diagnostics,
-        "Methods": markup.element("p", paragraph) + references,
-    }
-
-
-def _unused(report: mne.Report, title: str) -> str:
-    """Number a title that is taken, since MNE merges sections of one name."""
-    taken = report.get_contents()[0]
+def add_section(report: mne.Report, title: str, contents: Contents) -> None:
+    """Add HTML and figures under a title, which gets a number if it is taken."""
+    taken = report.get_contents()[0]  # MNE would merge sections of one name
     numbered = (f"{title} ({number})" for number in range(2, len(taken) + 2))
-    return next(name for name in (title, *numbered) if name not in taken)
-
-
-def _add(
-    report: mne.Report, section: str, texts: dict[str, str], figures: dict[str, Figure]
-) -> None:
-    for figure in figures.values():
+    section = next(name for name in (title, *numbered) if name not in taken)
+    # MNE escapes titles and captions itself, but not the argument of add_html.
+    where: dict[str, Any] = {"section": section, "tags": ("granger",)}
+    for heading, content in contents.items():
+        if isinstance(content, str):
+            report.add_html(content, heading, **where)
+            continue
+        figure, caption = content
         # MNE shears an image whose width falls a rounding error short of whole pixels.
         width, height = ((round(side) + 0.25) / figure.dpi for side in figure.bbox.size)
         figure.set_size_inches(width, height)
-    # MNE escapes titles and captions itself, but not the argument of add_html.
-    where: dict[str, Any] = {"section": section, "tags": _TAGS}
-    report.add_html(texts["Summary"], "Summary", **where)
-    for name, (title, caption) in FIGURES.items():
-        if name in figures:
-            report.add_figure(figures[name], title, caption=caption, **where)
-    for title in ("Strongest links", "Diagnostics"):
-        report.add_html(texts[title], title, **where)
-    if "diagnosis" in figures:
-        report.add_figure(figures["diagnosis"], "Diagnostic plots", **where)
-    report.add_html(texts["Methods"], "Methods", **where)
+        report.add_figure(figure, heading, caption=caption or None, **where)
+
+
+def _check_arguments(
+    result: Any, report: Any, title: Any, diagnosis: Any, interactions: Any
+) -> None:
+    check_result(result)
+    is_diagnosis = hasattr(diagnosis, "to_data_frame") and hasattr(diagnosis, "plot")
+    arguments = (
+        ("report", report, isinstance(report, mne.Report), "an mne.Report"),
+        ("title", title, isinstance(title, str | None), "a string or None"),
+        ("diagnosis", diagnosis, diagnosis is None or is_diagnosis, "from diagnose()"),
+        (
+            "interactions",
+            interactions,
+            interactions is None or isinstance(interactions, Findings),
+            "from find_interactions()",
+        ),
+    )
+    for name, value, valid, expected in arguments:
+        if not valid:
+            raise TypeError(f"{name} must be {expected}, got {type(value).__name__}.")
+
+
+def _conclusions(
+    result: LinkResult,
+    diagnostics: pd.DataFrame | None,
+    interactions: Findings | None,
+    warnings: list[str],
+) -> str:
+    found = [] if interactions is None else interactions.conclusions()
+    warnings = [*cautions(result, diagnostics), *warnings]
+    boxes = (
+        markup.box("Interacting sources", found, "success"),
+        markup.box("Warnings", warnings, "warning"),
+        markup.box("Links", findings(result), "primary"),
+        markup.box("What was done to the data", corrections(result.provenance), "info"),
+    )
+    return "".join(boxes)
+
+
+def _tables(result: LinkResult, diagnostics: pd.DataFrame | None) -> dict[str, str]:
+    caption, columns = strongest_links(result)
+    return {
+        "Strongest links": markup.element("p", caption) + markup.table(columns),
+        "Summary": markup.facts(result.summary()),
+        "Diagnostics": markup.facts(provenance_rows(result))
+        + ("" if diagnostics is None else _table(diagnostics)),
+    }
+
+
+def _methods(result: LinkResult, interactions: Findings | None) -> str:
+    paragraphs = [methods_paragraph(result)]
+    if interactions is not None:
+        paragraphs.append(interactions.methods())
+    text = "".join(markup.element("p", paragraph) for paragraph in paragraphs)
+    references = markup.bullets(cited_in(" ".join(paragraphs)))
+    return text + markup.element("h6", "References") + references
+
+
+def _as_text(frame: pd.DataFrame) -> pd.DataFrame:
+    """Blank the missing values of a table."""
+    return frame.astype(object).where(frame.notna(), "")
+
+
+def _table(frame: pd.DataFrame) -> str:
+    frame = _as_text(frame)
+    return markup.table(
+        {name.replace("_", " ").capitalize(): frame[name] for name in frame}
+    )

@@ -465,6 +465,8 @@ class Result(Stored, PlotMethods):
         """Return a measure without copying it."""
         if measure not in self.measure_names:
             call = traits_of(str(measure)).call
+            if self.from_check and call == traits_of("mtrgc").call:
+                call = "a single check (with bands= for bands): averages keep no tests"
             valid = ", ".join(repr(name) for name in self.measure_names)
             raise ValueError(
                 f"This result has no measure {measure!r}. Valid values are {valid}."

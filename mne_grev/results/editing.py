@@ -87,10 +87,10 @@ def _renamed(value: Any, table: dict[str, str]) -> Any:
 def band_averages(result: Result, bands: Any) -> dict[str, Any]:
     """Return the fields that change when the estimates are averaged into bands."""
     if result.freqs is None:
-        raise ValueError(
-            "This result has no frequencies to average. Use spectral_granger(), "
-            "with or without bands=."
-        )
+        way_out = "Run the analysis with the bands that you want, or with freqs="
+        if not (result.bands or result.from_check):
+            way_out = "Use spectral_granger()"
+        raise ValueError(f"This result has no frequencies to average. {way_out}.")
     bands = check_bands(bands, result.sfreq)
     _check_reach(result.freqs, bands)
     weights = band_weights(result.freqs, bands, result.provenance.bandwidth).T

@@ -121,11 +121,6 @@ class ThresholdedResult(Result):
         result.dropped = {} if narrow else result.dropped
         return result
 
-    def _rethreshold(self, alpha: Any, correction: Any, narrow: bool, *_: str) -> Self:
-        return ThresholdedResult.rethreshold(
-            self, alpha=alpha, correction=correction, narrow=narrow
-        )
-
     def _with_rule(self, rule: str) -> Self:
         raise TypeError("Only a result of check_time_reversal() has a rule.")
 
@@ -150,8 +145,8 @@ class ThresholdedResult(Result):
             return self.measures[f"{name}_{self.correction}"]
         return self._shown(adjust_p(family, self.correction))
 
-    def _describe_threshold(self, method: str | None = None) -> str:
-        method = method or (CORRECTIONS | PERMUTATIONS)[self.correction]
+    def _describe_threshold(self) -> str:
+        method = (CORRECTIONS | PERMUTATIONS)[self.correction]
         text = f"alpha {self.alpha:g}, {method}"
         n_dropped = np.count_nonzero(~np.isnan(self.dropped.get(self._p, [])))
         if n_dropped and self.correction != "none":

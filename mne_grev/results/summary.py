@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..schema.measures import traits_of
-from ..schema.protocols import LinkResult
+from ..schema.protocols import LinkResult, shown_measure
 from ..schema.provenance import Provenance
 from ..schema.wording import (
     count,
@@ -79,6 +78,7 @@ def describe_data(record: Provenance, sfreq: float) -> dict[str, str]:
         "Data": ", ".join(amount for amount in amounts if amount),
         "Equipment delays": alignment,
         "Preparation": " ".join(step for step in record.steps if step != alignment),
+        "Left out as body channels": listing(record.body_channels),
         **describe_gaps(record),
         "Edited": " ".join(record.edits),
     }
@@ -133,9 +133,9 @@ def _model(result: LinkResult) -> str:
 
 def _strongest(result: LinkResult, most: int = 3) -> str:
     """List the strongest findings, each link once, at its peak."""
-    links, measure = best_links(result), result.default_measure
+    links, measure = best_links(result), shown_measure(result)
     values = result.measures[measure]
-    size = np.abs(values) if traits_of(measure).signed else values
+    size = np.abs(values) if measure == "effect" else values
     cells = strongest_cells(size, result.masks.get(links, result.computed))
     found = [
         f"{_name_cell(result, cell)} ({values[cell]:.3g})"

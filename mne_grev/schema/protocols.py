@@ -101,6 +101,14 @@ class Check(Tested, Protocol):
 
 
 @runtime_checkable
+class Combined(LinkResult, Protocol):
+    """A test or an average over subjects or trials."""
+
+    def describe_test(self) -> list[str]:
+        """Describe the design and any permutations, in sentences."""
+
+
+@runtime_checkable
 class OrderCurves(Protocol):
     """Criteria by model order, as in :class:`~mne_grev.OrderSelection`."""
 
@@ -112,6 +120,25 @@ class OrderCurves(Protocol):
     sfreq: float
 
 
+@runtime_checkable
+class Findings(Protocol):
+    """What a report shows of :class:`~mne_grev.Interactions`."""
+
+    def __len__(self) -> int: ...
+
+    def conclusions(self) -> list[str]:
+        """State what was found, in sentences."""
+
+    def methods(self) -> str:
+        """Write a methods paragraph."""
+
+    def to_data_frame(self) -> Any:
+        """Make a table."""
+
+    def plot(self, *, show: bool) -> Any:
+        """Draw a figure."""
+
+
 def check_result(result: Any) -> None:
     """Refuse anything but one result with links."""
     if not isinstance(result, LinkResult):
@@ -119,3 +146,12 @@ def check_result(result: Any) -> None:
             f"Expected one result with links, got {type(result).__name__}. Take the "
             "items of a list one by one, and draw an order selection with its plot()."
         )
+
+
+def shown_measure(result: LinkResult, measure: str | None = None) -> str:
+    """Choose the measure to show. For an average of checks that is mTRGC, not GC."""
+    check_result(result)
+    if measure is not None:
+        return measure
+    is_average = result.from_check and not result.masks
+    return "mtrgc" if is_average else result.default_measure

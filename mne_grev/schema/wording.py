@@ -33,9 +33,8 @@ def describe_rate(provenance: Provenance, sfreq: float) -> str:
 
 
 def describe_gaps(provenance: Provenance) -> dict[str, str]:
-    """Say which channels and frequencies have no values, by the reason."""
+    """Say which channels have no values, by the reason."""
     rows = {
-        "Left out as body channels": listing(provenance.body_channels),
         "Flat, not computed": listing(provenance.flat),
         "Copies, not computed": listing(provenance.copies),
         "Perfectly predictable, not computed": listing(provenance.predictable),

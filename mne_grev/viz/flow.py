@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 
 from ..schema.measures import traits_of
-from ..schema.protocols import Check, LinkResult
+from ..schema.protocols import Check, LinkResult, shown_measure
 from ..utils.validation import check_option
 from .figure import (
     PALE_BLUE,
@@ -26,7 +26,7 @@ from .figure import (
     shorten,
 )
 from .layout import draw_head, located, project
-from .view import Band, Span, View, four_axes, matrix_views, shown_measure, strongest
+from .view import Band, Span, View, four_axes, matrix_views, strongest
 
 _KINDS = {"outflow": "Outflow", "inflow": "Inflow", "net": "Net outflow"}
 _FEWEST_SITES = 8  # below this, interpolation would invent most of the map

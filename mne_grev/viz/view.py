@@ -10,7 +10,7 @@ import numpy as np
 
 from ..schema.axes import find_range, spacing_weights, weighted_mean
 from ..schema.measures import error_name, traits_of
-from ..schema.protocols import LinkResult, check_result
+from ..schema.protocols import LinkResult, shown_measure
 from ..utils.validation import check_option
 
 Span = float | tuple[float, float] | None
@@ -106,15 +106,6 @@ def four_axes(result: LinkResult, array: np.ndarray) -> np.ndarray:
     """Give an array of a result a frequency and a time axis, if it lacks them."""
     n_times = 1 if result.times is None else len(result.times)
     return array.reshape(*array.shape[:2], -1, n_times)
-
-
-def shown_measure(result: LinkResult, measure: str | None) -> str:
-    """Choose the measure to draw. A check that lost its verdicts shows its mTRGC."""
-    check_result(result)
-    if measure is not None:
-        return measure
-    unchecked = result.default_measure == "gc" and not result.masks
-    return "mtrgc" if unchecked and result.from_check else result.default_measure
 
 
 def read_view(result: LinkResult, measure: str | None, interval: bool = False) -> View:

@@ -40,6 +40,30 @@ def test_the_settings_used_are_stated():
         assert fact in text
 
 
+def test_alignment_rate_and_bandwidth_are_stated_once():
+    summary = "Delays of up to 3 ms were removed."
+    check = amend(
+        make_check(freqs=FREQS, order=8),
+        alignment={"status": "corrected", "summary": summary},
+        steps=[summary, "ECG was left out.", "Removed slow drift."],
+        decim=2,
+        bandwidth=18.0,
+    )
+    for text in (methods_text(check), repr(check)):
+        assert text.count(summary) == 1
+        assert "at 50 Hz" in text and "18 Hz" in text
+    assert "ECG was left out; removed slow drift." in methods_text(check)
+
+
+def test_band_averages_of_a_check_claim_reversal_but_no_verdict():
+    banded = make_check(freqs=FREQS).average_bands({"alpha": (8, 13)})
+    text = methods_text(banded)
+    assert "time-reversed" in text and "not checked" not in text
+    assert "confirmed" not in text
+    with pytest.raises(ValueError, match="averages keep no tests"):
+        banded.get_data("p_link")
+
+
 def test_the_text_follows_later_edits():
     check = make_check().rethreshold(alpha=0.01, correction="holm", rule="sign")
     text = methods_text(check.pick(["Fz", "=1+1"]))

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
-from results.handmade import FREQS, make_check, make_granger
+from results.handmade import FREQS, amend, make_check, make_granger
 from viz.drawn import HOSTILE, numbered
 
 from mne_grev.group import compare
@@ -45,6 +45,37 @@ def test_a_saved_report_holds_everything_as_text(tmp_path):
         assert text not in html and text in unescape(html)
     assert escape(HOSTILE[1]) in html and "10.3390/e23040409" in html
     assert not re.search("<td>(None|nan)</td>", html)
+
+
+class Interactions(list):
+    def conclusions(self):
+        return ["<q>A</q> drives B."]
+
+    def methods(self):
+        return "Sources were searched for."
+
+    def to_data_frame(self):
+        return pd.DataFrame({"delay_ms": [12.0]})
+
+    def plot(self, show):
+        return plt.figure(figsize=(1, 1))
+
+
+def test_conclusions_come_before_any_figure():
+    alignment = {"status": "unresolved", "summary": "Two amplifiers disagree."}
+    check = amend(make_check(names=numbered(2)), alignment=alignment, unstable=["n9"])
+    report = mne.Report(image_format="png")
+    extras = {"interactions": Interactions([1]), "warnings": ["<i>sub-05</i> is out."]}
+    check.add_to_report(report, diagnosis=Diagnosis(), **extras)
+    html = "".join(report.html)
+    opening = html[: html.index("<img")]
+    boxes = dict(re.findall(r"alert-(\w+) .*?<ul>(.*?)</ul>", opening))
+    assert escape("<q>A</q> drives B.") in boxes["success"]
+    for text in ("Two amplifiers", "'n9'", "ADF: <u>Fz</u>", "<i>sub-05</i>"):
+        assert escape(text) in boxes["warning"]
+    assert f"Undecided: {check.undecided.sum()}" in boxes["primary"]
+    assert escape("Cut <x>.") in boxes["info"]
+    assert "Sources were searched for." in html and not plt.get_fignums()
 
 
 def test_a_second_result_gets_its_own_section():
