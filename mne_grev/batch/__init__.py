@@ -1,5 +1,6 @@
 """From files to folders of results, for one recording or a whole study."""
 
-from .study import Study, check_files
+from .api import check_files
+from .study import Study
 
 __all__ = ["Study", "check_files"]

@@ -1,50 +1,28 @@
-"""The work on one recording, which may run in another process."""
+"""The work on one recording, which is skipped if its outputs are up to date."""
 
 from __future__ import annotations
 
-import inspect
-import threading
-import warnings
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
+import hashlib
+import json
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from .. import __version__
-from ..analysis import check_time_reversal, select_order
-from ..diagnostics import diagnose
-from ..results import ReversalCheck, read_granger
-from .folder import Folder
-from .montage import place_electrodes, respell
-from .outputs import NAMES, RESULT, write_outputs
+from ..schema.record import plain
+from .errors import collecting_warnings
+from .folder import Folder, open_folder, read_contents
+from .outputs import NAMES, RESULT
+from .recipe import OpenRecording, Recipe
 from .sources import Source
-
-# Warning filters, MNE's log level and pyplot belong to the whole process.
-_ONE_AT_A_TIME = threading.Lock()
-_CHANNEL_OPTIONS = ("picks", "indices", "conditional", "nodes")
+from .tables import Outcome, describe
 
 
-def one_line(error: BaseException | Warning | str) -> str:
-    """Put an error or a warning on one line."""
-    text = " ".join(str(error).split())
-    expected = isinstance(error, ValueError | OSError | ImportError | Warning | str)
-    return text if text and expected else f"{type(error).__name__}: {text}"
-
-
-def _taken_by(function: Callable[..., Any], options: dict[str, Any]) -> dict[str, Any]:
-    known = inspect.signature(function).parameters
-    return {name: value for name, value in options.items() if name in known}
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """How a job ended: "done", "up to date" or "failed"."""
-
-    status: str
-    order: int | None = None
-    error: str = ""
-    warnings: list[str] = field(default_factory=list)
+def work_key(*ingredients: Any) -> str:
+    """Digest settings and inputs, so that equal ones agree in every process."""
+    text = json.dumps(plain([__version__, *ingredients]), default=repr)
+    numbers_alike = json.loads(text, parse_int=float)  # as --tmin 1 and tmin=1.0 are
+    return hashlib.sha256(repr(numbers_alike).encode()).hexdigest()
 
 
 @dataclass(frozen=True)
@@ -53,102 +31,75 @@ class Job:
 
     Attributes
     ----------
-    options : dict
-        The keywords of :func:`check_time_reversal` that shape the result.
-    running : dict
-        Those that do not.
-    refresh : bool
-        Whether the outputs of this recording may be replaced if they are out of date.
-    orders : tuple of int | None
-        The recording's own order and the one to use, if a study shares an order.
+    in_study : bool
+        Whether this is one of several. Its outputs are then replaced unasked when
+        they are out of date.
+    own_order, shared_order : dict
+        If a study shares an order: the keywords that this recording chose, and those
+        to use.
     """
 
     source: Source
     folder: Path
-    options: dict[str, Any]
-    running: dict[str, Any]
-    montage: Any
+    recipe: Recipe
     overwrite: bool
-    refresh: bool
-    orders: tuple[int, int] | None = None
+    in_study: bool
+    n_jobs: int | None
+    own_order: dict[str, int] = field(default_factory=dict)
+    shared_order: dict[str, int] = field(default_factory=dict)
 
-    def _open(self) -> tuple[Any, dict[str, Any], list[str], str]:
-        """Return the data, their keywords, the steps taken and the work's key."""
-        import joblib
-
-        data = self.source.read()
-        renamed, steps = place_electrodes(data, self.montage)
-        options = self.options | {
-            name: respell(self.options[name], renamed) for name in _CHANNEL_OPTIONS
-        }
-        sensors = [(ch["ch_name"], ch["loc"][:3].tolist()) for ch in data.info["chs"]]
-        facts = __version__, self.source.fingerprint(data), sensors, _plain(options)
-        return data, options | self.running, steps, joblib.hash(repr(facts))
-
-    def choose_order(self) -> Outcome:
+    def choose_order(self) -> dict[str, int]:
         """Find the order that suits this recording, or recall it."""
-        data, options, _, key = self._open()
-        known = Folder(self.folder).record.get("own_orders", {})
-        if key in known and not self.overwrite:
-            return Outcome("up to date", known[key])
-        keywords = _taken_by(select_order, options)
-        chosen = select_order(data, criterion=options["order"], **keywords)
-        return Outcome("done", int(chosen.order))
+        with collecting_warnings():  # the analysis itself will give them
+            recording = OpenRecording(self.source, self.recipe)
+            known = read_contents(self.folder).facts.get("own_orders", {})
+            recalled = known.get(work_key(recording.ingredients()))
+            if recalled and not self.overwrite:
+                return recalled
+            return recording.choose_order(self.n_jobs)
 
     def run(self) -> Outcome:
         """Check the recording and write its outputs, unless they are up to date."""
-        data, options, steps, key = self._open()
-        folder, owner, own_orders = Folder(self.folder), str(self.source.path), {}
-        if self.orders is not None:
-            own_orders[key], options["order"] = self.orders
-            key += f" at order {options['order']}"
-        if not self.overwrite:
-            if folder.holds(key):
-                with suppress(ValueError):  # a damaged result is work to be done again
-                    read_granger(self.folder / RESULT)
-                    return Outcome("up to date")
-                folder.record["files"][RESULT] = None
-            folder.check_replaceable(owner, None if self.refresh else key)
-        folder.check_writable(NAMES)
-        check = cast(ReversalCheck, check_time_reversal(data, **options))
-        check.provenance = replace(
-            check.provenance, steps=[*check.provenance.steps, *steps]
-        )
-        quiet: dict[str, Any] = _taken_by(diagnose, options) | {"verbose": "warning"}
-        diagnosis = diagnose(data, **quiet)
-        facts = {"diagnostics": diagnosis.warnings, "own_orders": own_orders}
-        try:
+        owner = str(self.source.label)
+        # In a study, only a worker that outlived a killed run can be in the way.
+        with (
+            collecting_warnings() as warnings,
+            open_folder(self.folder, wait=self.in_study) as folder,
+        ):
+            recording = OpenRecording(self.source, self.recipe)
+            own_key = work_key(recording.ingredients())
+            key = work_key(own_key, self.shared_order, self.recipe.report)
+            if folder.holds(owner, key) and not self.overwrite:
+                cells = folder.contents.facts["cells"]
+                return self.outcome("up to date", key=key, cells=cells)
+            self._make_way(folder, owner, key)
+            findings = recording.analyse(self.shared_order, self.n_jobs)
+            cells = describe(findings, warnings())
+            facts = {"cells": cells, "own_orders": {own_key: self.own_order}}
             with folder.publish(owner, key, **facts) as staging:
-                write_outputs(staging, check, diagnosis, self.source.path.name)
-        except OSError:
-            # The workers of a killed run live on, and one may have come first.
-            if self.overwrite or not Folder(self.folder).holds(key):
-                raise
-        return Outcome("done")
+                findings.write_data(staging)
+                if self.recipe.report:
+                    findings.write_report(staging, self.source.label.name, warnings())
+            return self.outcome("done", key=key, cells=cells, warnings=warnings())
 
+    def _make_way(self, folder: Folder, owner: str, key: str) -> None:
+        """Refuse before the work if its outputs could not replace what is there."""
+        folder.check_writable(NAMES)
+        if self.overwrite:
+            return
+        if (folder.contents.owner, folder.contents.key) == (owner, key):
+            folder.set_aside(RESULT)
+        folder.check_replaceable(owner, None if self.in_study else key)
 
-def _plain(value: Any) -> Any:
-    """Spell a setting out, so that equal settings read the same in every process."""
-    if isinstance(value, dict):
-        return [(key, _plain(item)) for key, item in value.items()]
-    if isinstance(value, list | tuple | range):
-        return [_plain(item) for item in value]
-    if hasattr(value, "tolist"):
-        return _plain(value.tolist())
-    return float(value) if type(value) is int else value
-
-
-def attempt(task: Callable[[], Outcome], carry_on: bool = True) -> Outcome:
-    """Run a job's task, and bring back its warnings and, to carry on, its error."""
-    with _ONE_AT_A_TIME, warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", RuntimeWarning)
-        warnings.simplefilter("ignore", DeprecationWarning)
-        warnings.filterwarnings("ignore", "This filename .* does not conform")
-        try:
-            outcome = task()
-        except Exception as error:
-            if not carry_on:
-                raise
-            return Outcome("failed", error=one_line(error))
-    texts = dict.fromkeys(one_line(warning.message) for warning in caught)
-    return replace(outcome, warnings=list(texts))
+    def outcome(self, status: str, **facts: Any) -> Outcome:
+        """Record how this job ended."""
+        source = self.source
+        return Outcome(
+            label=str(source.label),
+            file=str(source.path),
+            root=str(source.root) if source.root else None,
+            entities=source.entities,
+            folder=self.folder.name,
+            status=status,
+            **facts,
+        )

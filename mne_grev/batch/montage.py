@@ -12,6 +12,7 @@ import numpy as np
 
 from ..utils.messages import listing
 from ..utils.validation import check_option
+from .positions import read_positions
 
 _TEN_FIVE = "colin27_1005"
 
@@ -20,28 +21,26 @@ def load_montage(montage: Any) -> Any:
     """Turn a name or a file into a DigMontage. "auto" and None stay as they are."""
     if montage is None or isinstance(montage, mne.channels.DigMontage):
         return montage
-    if isinstance(montage, Path) or Path(montage).is_file():
-        fif = Path(montage).suffix == ".fif"
-        read = mne.channels.read_dig_fif if fif else mne.channels.read_custom_montage
-        return read(montage)
+    if isinstance(montage, Path) or Path(montage).suffix or Path(montage).is_file():
+        return read_positions(Path(montage))
     # MNE 1.13 renamed the standard_* montages.
     name = montage.replace("standard_", "colin27_")
     check_option("montage", name, ["auto", *mne.channels.get_builtin_montages()])
     return name if name == "auto" else mne.channels.make_standard_montage(name)
 
 
-def _plain(name: str) -> str:
+def _bare(name: str) -> str:
     return name.removeprefix("EEG ").strip(". ").lower()
 
 
 def _matches(electrodes: list[str], every: list[str], montage: Any) -> dict[str, str]:
     """Map electrodes to the montage's names, where no other channel reads the same."""
-    known = {_plain(name): name for name in montage.ch_names}
-    counts = Counter(map(_plain, every))
+    known = {_bare(name): name for name in montage.ch_names}
+    counts = Counter(map(_bare, every))
     found = {
-        name: known[_plain(name)]
+        name: known[_bare(name)]
         for name in electrodes
-        if _plain(name) in known and counts[_plain(name)] == 1
+        if _bare(name) in known and counts[_bare(name)] == 1
     }
     return found | {name: name for name in electrodes if name in montage.ch_names}
 

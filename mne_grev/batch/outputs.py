@@ -1,31 +1,37 @@
-"""The files that show one check."""
+"""The files that show one recording's results."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-
-import mne
 
 from ..diagnostics import Diagnosis
 from ..results import ReversalCheck, write_csv
 
-RESULT = "check-grev.h5"
+RESULT, REPORT = "check-grev.h5", "report.html"
 FIGURES = ("matrix.png", "graph.png", "comparison.png", "flow.png", "diagnosis.png")
-NAMES = (RESULT, "links.csv", "diagnostics.csv", "report.html", *FIGURES)
+NAMES = (RESULT, "links.csv", "diagnostics.csv", REPORT, *FIGURES)
 
 
-def write_outputs(
-    folder: Path, check: ReversalCheck, diagnosis: Diagnosis, title: str
-) -> None:
-    """Write the result, its tables, figures and report into an empty folder."""
-    import matplotlib.pyplot as plt
+@dataclass(frozen=True)
+class Findings:
+    """The results of one recording."""
 
-    from .report import SavingReport
+    check: ReversalCheck
+    diagnosis: Diagnosis
 
-    check.save(folder / RESULT)
-    check.to_csv(folder / "links.csv")
-    write_csv(diagnosis.to_data_frame(), folder / "diagnostics.csv")
-    with plt.ioff(), mne.use_log_level("warning"):
-        report = SavingReport(folder, title)
-        check.add_to_report(report, diagnosis=diagnosis)
-        report.save(folder / "report.html", open_browser=False)
+    def write_data(self, folder: Path) -> None:
+        """Write the results and their tables."""
+        self.check.save(folder / RESULT)
+        self.check.to_csv(folder / "links.csv")
+        write_csv(self.diagnosis.to_data_frame(), folder / "diagnostics.csv")
+
+    def write_report(self, folder: Path, title: str, warnings: Sequence[str]) -> None:
+        """Write the report and its figures."""
+        from .report import writing_report
+
+        with writing_report(folder / REPORT, title) as report:
+            self.check.add_to_report(
+                report, diagnosis=self.diagnosis, warnings=warnings
+            )

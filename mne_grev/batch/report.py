@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import matplotlib.pyplot as plt
 import mne
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -32,5 +35,15 @@ class SavingReport(mne.Report):
         canvas = FigureCanvasAgg(fig)
         canvas.draw()
         image = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
-        image.save(self._figure_folder / f"{_NAMES[title]}.png", dpi=(_DPI, _DPI))
+        name = _NAMES.get(title, title.lower().replace(" ", "_"))
+        image.save(self._figure_folder / f"{name}.png", dpi=(_DPI, _DPI))
         super().add_figure(np.asarray(image.reduce(2)), title, **keywords)
+
+
+@contextmanager
+def writing_report(path: Path, title: str) -> Iterator[mne.Report]:
+    """Give a report to fill, and save it with its figures beside it."""
+    with plt.ioff(), mne.use_log_level("warning"):
+        report = SavingReport(path.parent, title)
+        yield report
+        report.save(path, open_browser=False)

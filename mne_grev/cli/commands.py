@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
+import io
 import os
 import sys
-import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import mne
 
 from ..batch import Study, check_files
-from ..batch.job import one_line
-from ..batch.sources import absolute, is_bids_root
+from ..batch.bids import is_bids_root
+from ..batch.errors import collecting_warnings, one_line
+from ..batch.outputs import REPORT
+from ..batch.paths import absolute, expand
+from ..batch.running import RECORDINGS
 from .arguments import keywords, make_parser
 
 _MOST_JOBS = 4  # each needs the memory of a whole analysis
+
+Printed = tuple[str, Mapping[Path, str]]  # the text, and the error of each failed file
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -31,16 +37,17 @@ def main(argv: Sequence[str] | None = None) -> int:
     int
         The exit status: 0, 1 if anything failed, or 130 after an interruption.
     """
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # as stderr always does
     flags = vars(make_parser().parse_args(argv))
-    command, quiet = flags.pop("command"), flags.pop("quiet", False)
+    run, quiet = _COMMANDS[flags.pop("command")], flags.pop("quiet", False)
     os.environ["MPLBACKEND"] = "agg"  # no windows, here or in worker processes
     try:
         with (
             mne.use_log_level("warning" if quiet else "info"),
-            warnings.catch_warnings(record=True) as caught,
+            collecting_warnings() as warnings,
         ):
-            warnings.simplefilter("always", RuntimeWarning)
-            text, failed = _demo(flags) if command == "demo" else _check(flags)
+            text, failed = run(flags)
     except KeyboardInterrupt:
         _complain("Interrupted. The same command carries on from here.")
         return 130
@@ -49,7 +56,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 1
     if not quiet:
         print(text, flush=True)
-    for message in dict.fromkeys(one_line(warning.message) for warning in caught):
+    for message in warnings():
         if not message.startswith("Failed: "):
             _complain(f"warning: {message}")
     for path, message in failed.items():
@@ -61,16 +68,16 @@ def _complain(text: str) -> None:
     print(f"mne-grev: {text}", file=sys.stderr)
 
 
-def _demo(flags: dict[str, Any]) -> tuple[str, dict[Any, str]]:
+def _demo(flags: dict[str, Any]) -> Printed:
     from .demo import run_demo
 
     return run_demo(**flags), {}
 
 
-def _check(flags: dict[str, Any]) -> tuple[str, dict[Any, str]]:
-    """Return what to print, and the files that failed."""
-    files = flags.pop("files")
-    if len(files) == 1 and not is_bids_root(absolute(files[0])):
+def _check(flags: dict[str, Any]) -> Printed:
+    files = list(expand(flags.pop("files")))
+    one_file = len(files) == 1 and not is_bids_root(absolute(files[0]))
+    if one_file and "split_events" not in flags:
         return _describe_one(check_files(files[0], **keywords(flags))), {}
     from joblib import cpu_count
 
@@ -79,13 +86,33 @@ def _check(flags: dict[str, Any]) -> tuple[str, dict[Any, str]]:
     return _describe_many(study), study.failed
 
 
+def _compare(flags: dict[str, Any]) -> Printed:
+    from ..batch.comparison import compare_study
+
+    comparison = compare_study(**flags)
+    rows = comparison.result.summary()
+    rows["Left out"] = ", ".join(comparison.sample.left_out) or "no subject"
+    return f"{_lines(rows)}\nOpen {comparison.report}", {}
+
+
+_COMMANDS: dict[str, Callable[[dict[str, Any]], Printed]] = {
+    "demo": _demo,
+    "check": _check,
+    "compare": _compare,
+}
+
+
+def _lines(rows: Mapping[str, str]) -> str:
+    return "\n".join(f"{label}: {text}" for label, text in rows.items())
+
+
 def _describe_one(study: Study) -> str:
     row = study.to_data_frame().iloc[0]
     rows = study.read()[0].summary()
     rows["Diagnostic warnings"] = row["diagnostics"] or "none"
-    lines = [f"{label}: {text}" for label, text in rows.items()]
     done = "Up to date. " if row["status"] == "up to date" else ""
-    return "\n".join([*lines, f"{done}Open {study.out / 'report.html'}"])
+    report = study.out / REPORT
+    return f"{_lines(rows)}\n{done}Open {report if report.exists() else study.out}"
 
 
 def _describe_many(study: Study) -> str:
@@ -94,7 +121,6 @@ def _describe_many(study: Study) -> str:
     lines = [shown.astype(object).fillna("").to_string(index=False)]
     if table["order"].nunique() > 1:
         lines.append("The orders differ. To contrast recordings, pass --same-order.")
-    lines.append(study.summary()["Recordings"] + ".")
-    if study.folders:
-        lines[-1] += f" The group table is {study.out / 'group.csv'}"
+    counts = study.summary()["Recordings"]
+    lines.append(f"{counts}. The group table is {study.out / RECORDINGS}")
     return "\n".join(lines)

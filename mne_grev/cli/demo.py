@@ -8,9 +8,9 @@ import numpy as np
 
 from .. import __version__
 from ..analysis import check_time_reversal
-from ..batch.folder import Folder
-from ..batch.outputs import NAMES, write_outputs
-from ..batch.sources import absolute
+from ..batch.folder import open_folder
+from ..batch.outputs import NAMES, REPORT, Findings
+from ..batch.paths import absolute
 from ..diagnostics import diagnose
 from ..results import ReversalCheck
 from ..simulation import Simulation, mixed_network
@@ -53,18 +53,20 @@ def truth_table(truth: np.ndarray, check: ReversalCheck) -> str:
 
 def run_demo(out: str, seed: int = 0, overwrite: bool = False) -> str:
     """Write the demo's outputs, and return what to print."""
-    folder, key = Folder(absolute(out)), f"{__version__}, seed {seed}"
-    folder.check_writable(NAMES)
-    if not overwrite:
-        folder.check_replaceable(_OWNER, key)
-    simulation, check = simulate_and_check(seed)
-    diagnosis = diagnose(simulation.to_raw())
-    with folder.publish(_OWNER, key) as staging:
-        write_outputs(staging, check, diagnosis, "mne-grev demo")
+    key = f"{__version__}, seed {seed}"
+    with open_folder(absolute(out)) as folder:
+        folder.check_writable(NAMES)
+        if not overwrite:
+            folder.check_replaceable(_OWNER, key)
+        simulation, check = simulate_and_check(seed)
+        findings = Findings(check, diagnose(simulation.to_raw()))
+        with folder.publish(_OWNER, key) as staging:
+            findings.write_data(staging)
+            findings.write_report(staging, "mne-grev demo", [])
     return (
         f"Simulated {_N_TIMES / check.sfreq:g} s of {len(check.names)} EEG channels "
         f"with {simulation.graph.sum()} true links, mixed by volume conduction.\n"
         f"Threshold: {check.summary()['Threshold']}.\n\n"
         f"{truth_table(simulation.graph, check)}\n\n"
-        f"Open {folder.path / 'report.html'}"
+        f"Open {folder.path / REPORT}"
     )

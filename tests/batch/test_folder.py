@@ -1,12 +1,14 @@
+import os
 from pathlib import Path
 
 import pytest
+from batch.recordings import snapshot
 
-from mne_grev.batch.folder import Folder
+from mne_grev.batch.folder import Folder, open_folder
 
 
 def publish(path, key, *names):
-    with Folder(path).publish("me", key) as staging:
+    with open_folder(path) as folder, folder.publish("me", key) as staging:
         for name in names:
             (staging / name).write_text(key)
 
@@ -35,7 +37,42 @@ def test_an_interruption_between_moves_is_unfinished_work(
         patch.setattr(Path, "replace", interrupted)
         publish(tmp_path, "new", "a", "b")
     folder = Folder(tmp_path)
-    assert not folder.holds("old") and not folder.holds("new")
+    assert not folder.holds("me", "old") and not folder.holds("me", "new")
     folder.check_replaceable("me", "new")
     publish(tmp_path, "new", "a", "b")
-    assert Folder(tmp_path).holds("new")
+    assert Folder(tmp_path).holds("me", "new")
+
+
+@pytest.mark.parametrize("locked", ["a", "b", "c"])
+def test_a_locked_file_leaves_all_as_it_was(tmp_path, monkeypatch, locked):
+    def refuse(method):
+        def attempt(*paths, **how):
+            if tmp_path / locked in paths:
+                raise PermissionError(13, "The file is used by another process")
+            return method(*paths, **how)
+
+        return attempt
+
+    publish(tmp_path, "old", "a", "b", "c")
+    before = snapshot(tmp_path)
+    for name in "replace", "unlink":
+        monkeypatch.setattr(Path, name, refuse(getattr(Path, name)))
+    with pytest.raises(PermissionError, match=f"{locked} is read-only, or open"):
+        publish(tmp_path, "new", "0", "a", "c")
+    assert snapshot(tmp_path) == before
+
+
+@pytest.mark.skipif(os.name != "posix", reason="reads permission bits")
+def test_files_are_made_in_a_folder_as_open_as_any(tmp_path):
+    (tmp_path / "any").mkdir()
+    with open_folder(tmp_path) as folder, folder.publish("me", "key") as staging:
+        modes = {path.stat().st_mode for path in (staging, staging.parent)}
+    assert modes == {(tmp_path / "any").stat().st_mode}
+
+
+@pytest.mark.parametrize("text", ["", "[]", '{"files": 3}', '{"owner": "me"}'])
+def test_with_a_damaged_record_no_file_is_ours(tmp_path, text):
+    publish(tmp_path, "old", "a")
+    (tmp_path / ".mne-grev.json").write_text(text)
+    with pytest.raises(FileExistsError, match="not written by mne-grev"):
+        publish(tmp_path, "new", "a")

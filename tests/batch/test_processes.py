@@ -3,14 +3,18 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import joblib
 import numpy as np
+import pandas as pd
 import pytest
-from batch.recordings import RESULT, save, skip_drawing, snapshot
+from batch.recordings import RESULT, save, snapshot
 
 import mne_grev as grev
-from mne_grev.batch.study import _in_parallel
+from mne_grev.batch.processes import Failure, run_tasks
+
+COMMAND = [sys.executable, "-m", "mne_grev", "check"]
 
 
 @pytest.fixture
@@ -19,10 +23,9 @@ def files(tmp_path):
 
 
 @pytest.fixture
-def serial(files, tmp_path, monkeypatch):
-    with monkeypatch.context() as patch:
-        skip_drawing(patch)
-        return grev.check_files(files, tmp_path / "serial", n_jobs=1)
+def serial(files, tmp_path):
+    with joblib.parallel_config(backend="sequential"):
+        return grev.check_files(files, tmp_path / "serial", report=False)
 
 
 def assert_same(study, serial):
@@ -30,24 +33,39 @@ def assert_same(study, serial):
         for name in expected.measure_names:
             found, wanted = ours.get_data(name), expected.get_data(name)
             np.testing.assert_allclose(found, wanted, rtol=1e-10)  # rounding only
-    assert all((each / "report.html").is_file() for each in study.folders.values())
 
 
-def test_two_processes_agree_and_share_the_cores(files, serial, tmp_path, monkeypatch):
-    for library in "OPENBLAS", "OMP", "MKL":
-        monkeypatch.delenv(f"{library}_NUM_THREADS", raising=False)
-    assert_same(grev.check_files(files, tmp_path / "out", n_jobs=2), serial)
+def test_two_processes_agree(files, serial, tmp_path):
+    study = grev.check_files(files, tmp_path / "out", n_jobs=2, report=False)
+    assert_same(study, serial)
 
-    def threads():
-        from mne_grev.batch.job import Outcome
-        from mne_grev.core.workers import start_workers
 
-        with start_workers() as workers:
-            return Outcome(str(os.getpid()), workers.n_threads)
+def test_one_at_a_time_means_one_at_a_time_in_another_process():
+    def span():
+        start = time.time()
+        time.sleep(0.05)
+        return start, time.time(), os.getpid()
 
-    for outcome in _in_parallel([threads] * 2, 2, "Threads"):
-        assert outcome.status != str(os.getpid())
-        assert outcome.order <= max(1, joblib.cpu_count() // 2)
+    starts, stops, processes = np.transpose(run_tasks([span] * 6, 1, "Spans"))
+    assert (starts[1:] >= stops[:-1]).all() and os.getpid() not in processes
+
+
+def test_a_crash_fails_only_its_own_task():
+    tasks = [partial(time.sleep, 0.5), partial(os._exit, 1), partial(int, "x"), int]
+    slow, crashed, failed, last = run_tasks(tasks, 2, "Crash")
+    assert slow is None and last == 0
+    assert isinstance(crashed, Failure) and "crashed" in crashed
+    assert isinstance(failed, Failure) and "invalid literal" in failed
+
+
+def test_a_file_that_crashes_its_reader_does_not_end_a_batch(files, tmp_path):
+    (tmp_path / "antio.py").write_text("import os; os._exit(1)")
+    (tmp_path / "a.cnt").write_bytes(b"RIFF" + bytes(1000))
+    words = ["a.cnt", files[0], "--out", "out", "--n-jobs", "1", "--no-report"]
+    done = subprocess.run(COMMAND + words, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 1 and "a.cnt: Its process crashed" in done.stderr
+    statuses = pd.read_csv(tmp_path / "out/group.csv")["status"]
+    assert statuses.tolist() == ["failed", "done"]
 
 
 def test_a_dask_cluster_agrees(files, serial, tmp_path):
@@ -64,8 +82,8 @@ def test_a_dask_cluster_agrees(files, serial, tmp_path):
         distributed.Client(cluster) as client,
         joblib.parallel_config(backend="dask"),
     ):
-        study = grev.check_files(files, tmp_path / "out")
-        worked = client.run(lambda: "mne_grev.batch.report" in sys.modules)
+        study = grev.check_files(files, tmp_path / "out", report=False)
+        worked = client.run(lambda: "mne_grev.batch.job" in sys.modules)
     assert any(worked.values())
     assert_same(study, serial)
 
@@ -73,15 +91,15 @@ def test_a_dask_cluster_agrees(files, serial, tmp_path):
 @pytest.mark.skipif(os.name != "posix", reason="needs SIGKILL")
 def test_a_killed_batch_resumes(files, serial, tmp_path):
     out = tmp_path / "out"
-    command = [sys.executable, "-m", "mne_grev", "check", *files, "--out", out]
-    with subprocess.Popen([*command, "--n-jobs", "1", "--quiet"]) as process:
-        while process.poll() is None and not list(out.glob(f"s1_raw/*/{RESULT}")):
+    command = [*COMMAND, *files, "--out", out, "--n-jobs", "1", "--quiet"]
+    with subprocess.Popen(command, start_new_session=True) as process:
+        while process.poll() is None and not list(out.glob(f"s1_raw/*/*/{RESULT}")):
             time.sleep(0.01)
-        process.kill()  # while the second recording is half written
-    assert process.returncode == -signal.SIGKILL
+        os.killpg(process.pid, signal.SIGKILL)  # the second recording is half written
     assert not (out / "s1_raw" / RESULT).exists()
     finished = snapshot(out / "s0_raw")
     study = grev.check_files(files, out)
     assert study.to_data_frame()["status"].tolist() == ["up to date", "done"]
     assert snapshot(out / "s0_raw") == finished and not list(out.rglob("*staging*"))
+    assert (out / "s1_raw" / "report.html").is_file()
     assert_same(study, serial)

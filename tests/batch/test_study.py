@@ -1,29 +1,22 @@
+import os
 import shutil
-from contextlib import nullcontext
 from pathlib import Path
 
 import mne
 import numpy as np
 import pandas as pd
 import pytest
-from batch.recordings import RESULT, make_raw, save, skip_drawing, snapshot
+from batch.recordings import RESULT, make_raw, save, snapshot, statuses
 
 import mne_grev as grev
+from mne_grev.batch.folder import open_folder
 
-
-@pytest.fixture(autouse=True)
-def _quick(monkeypatch, tmp_path):
-    skip_drawing(monkeypatch)
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("quick")
 
 
 @pytest.fixture
 def files(tmp_path):
     return [save(tmp_path / f"s{i}" / "rest_raw.fif", i, lag=2 + i) for i in range(2)]
-
-
-def statuses(*args, **options):
-    return grev.check_files(*args, **options).to_data_frame()["status"].tolist()
 
 
 def test_results_and_tables_are_those_of_the_library(files):
@@ -47,9 +40,10 @@ def test_only_changed_work_is_redone(files):
     assert statuses(files[:1], "out") == ["up to date"]
     save(files[1], seed=9)
     assert statuses(files, "out") == ["up to date", "done"]
-    for damage in Path.unlink, lambda path: path.write_bytes(path.read_bytes()[:999]):
-        damage(Path("out/s1_rest_raw") / RESULT)
-        assert statuses(files, "out") == ["up to date", "done"]
+    for name in RESULT, "links.csv":
+        for damage in Path.unlink, lambda path: path.write_bytes(b""):
+            damage(Path("out/s1_rest_raw", name))
+            assert statuses(files, "out") == ["up to date", "done"]
     assert snapshot(Path("out/s0_rest_raw")) == before
     assert statuses(files, "out", order=4) == ["done"] * 2
     assert statuses(files, "out", order=4, montage=None) == ["done"] * 2
@@ -111,19 +105,20 @@ def test_an_edited_output_is_kept(files):
     grev.check_files(files[:1], "out")
     edited = Path("out/rest_raw/links.csv")
     edited.write_text("my notes")
-    with pytest.warns(RuntimeWarning, match="was changed"):
-        assert statuses(files[:1], "out", order=3) == ["failed"]
+    for options in {}, {"order": 3}:
+        with pytest.warns(RuntimeWarning, match="was changed"):
+            assert statuses(files[:1], "out", **options) == ["failed"]
     assert edited.read_text() == "my notes"
 
 
 def test_an_error_while_writing_leaves_things_as_they_were(files, monkeypatch):
-    def fail(folder, *_):
+    def fail(_, folder, *__):
         (folder / "links.csv").write_text("half")
         raise OSError("No space left on device")
 
     grev.check_files(files[0], "old")
     before = snapshot(Path("old"))
-    monkeypatch.setattr("mne_grev.batch.job.write_outputs", fail)
+    monkeypatch.setattr("mne_grev.batch.outputs.Findings.write_report", fail)
     for out in "old", "new":
         with pytest.raises(OSError, match="No space"):
             grev.check_files(files[0], out, overwrite=True)
@@ -185,32 +180,52 @@ def test_a_files_own_positions_stay():
     np.testing.assert_allclose(check.positions, own, atol=1e-7)
 
 
-@pytest.mark.filterwarnings("ignore")
-def test_a_bids_root_with_its_sidecars():
-    bids = pytest.importorskip("mne_bids")
-    for subject in range(2):
-        path = bids.BIDSPath(f"0{subject}", task="rest", datatype="eeg", root="study")
-        raw = make_raw(subject)
-        bids.write_raw_bids(raw, path, format="BrainVision", allow_preload=True)
-    shutil.copytree("study/sub-00", "study/derivatives/other/sub-00")
-    out = "study/derivatives/grev"
-    assert statuses("study", out) == ["done"] * 2
-    bids.mark_channels(path, ch_names="C4", status="bad")
-    study = grev.check_files("study", out)
-    assert study.to_data_frame()["status"].tolist() == ["up to date", "done"]
-    assert study.read("sub-01*")[0].names == ["C3", "Cz"]
-    path.update(task="walk")
-    bids.write_raw_bids(raw, path, format="BrainVision", allow_preload=True)
-    assert statuses("study", out) == ["up to date", "up to date", "done"]
+def test_another_recordings_result_is_set_aside_and_done_again(files):
+    right = grev.check_files(files, "out").read()[1]
+    shutil.copy(Path("out/s0_rest_raw", RESULT), "out/s1_rest_raw")
+    with pytest.warns(RuntimeWarning, match="not the file that was written"):
+        again = grev.check_files(files, "out").read()[1]
+    np.testing.assert_array_equal(again.get_data(), right.get_data())
+    (kept,) = Path("out/s1_rest_raw").glob("changed-*")
+    assert kept.read_bytes() == Path("out/s0_rest_raw", RESULT).read_bytes()
 
 
-def test_work_that_another_process_finishes_first_counts(files, monkeypatch):
-    def overtaken(folder, check, *_):
-        with monkeypatch.context() as patch:
-            skip_drawing(patch)
-            patch.setattr("mne_grev.batch.job._ONE_AT_A_TIME", nullcontext())
-            grev.check_files(files[0], "out")
-        check.save(folder / RESULT)
+def test_a_file_of_the_same_name_size_and_date_is_another_input(files):
+    for file in files:
+        os.utime(file, (1e9, 1e9))
+    grev.check_files(files[0], "one")
+    with pytest.raises(FileExistsError, match="other input"):
+        grev.check_files(files[1], "one")
+    grev.check_files(files[:1], "out")
+    shutil.copy2(files[1], files[0])
+    assert statuses(files[:1], "out") == ["done"]
 
-    monkeypatch.setattr("mne_grev.batch.job.write_outputs", overtaken)
-    assert grev.check_files(files[0], "out").read()[0].confirmed[0, 1]
+
+def test_no_done_row_stays_when_every_file_fails(files):
+    grev.check_files(files, "out")
+    for file in files:
+        file.write_bytes(b"junk")
+    with pytest.warns(RuntimeWarning):
+        grev.check_files(files, "out")
+    assert pd.read_csv("out/group.csv")["status"].tolist() == ["failed"] * 2
+    assert pd.read_csv("out/group-links.csv").empty
+
+
+def test_a_second_run_in_the_same_folder_is_refused(files):
+    with open_folder(Path("out")):
+        for paths in files, files[0]:
+            with pytest.raises(OSError, match="Another run"):
+                grev.check_files(paths, "out")
+    assert statuses(files, "out") == ["done"] * 2
+
+
+def test_tasks_have_their_own_rows_of_links(tmp_path):
+    for subject in 1, 2:
+        for task, link in ("A", 0.6), ("B", 0.0):
+            save(tmp_path / f"P{subject}{task}_raw.fif", subject, link=link)
+    study = grev.check_files("P*.fif", "out", name_pattern="P{subject}{task}_raw")
+    assert [check.provenance.subject for check in study.read()] == list("1122")
+    links = pd.read_csv("out/group-links.csv").query("source == 'C3' & target == 'Cz'")
+    assert links["task"].tolist() == ["A", "B"]
+    assert links["n_recordings"].tolist() == [2, 2]
+    assert links["n_confirmed"].tolist() == [2, 0]

@@ -1,17 +1,18 @@
+import io
 import subprocess
 import sys
 from html import escape
 from pathlib import Path
 
+import joblib
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
-from batch.recordings import RESULT, make_raw, save, skip_drawing
+from batch.recordings import RESULT, make_raw, run, save, skip_drawing
 
 import mne_grev as grev
 from mne_grev.batch.outputs import NAMES
-from mne_grev.cli import main
 from mne_grev.cli.demo import simulate_and_check
 
 
@@ -20,13 +21,8 @@ def _here(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
     save(tmp_path / "a_raw.fif", names=("C3", "Cz", "C4", "Pz"))
-
-
-def run(text):
-    try:
-        return main(text.split())
-    except SystemExit as stop:
-        return stop.code
+    with joblib.parallel_config(backend="sequential"):
+        yield
 
 
 def test_help_loads_nothing_heavy():
@@ -154,3 +150,12 @@ def test_a_broken_file_is_listed_last(monkeypatch, capsys):
     assert "1 failed, 1 done" in printed.out
     assert "gone.edf" in printed.err.splitlines()[-1]
     assert Path("out/a_raw", RESULT).is_file()
+
+
+def test_a_console_that_cannot_print_a_name(monkeypatch, tmp_path):
+    console = io.TextIOWrapper(io.BytesIO(), encoding="cp1252")
+    monkeypatch.setattr(sys, "stdout", console)
+    save(tmp_path / "Łódź_raw.fif")
+    assert run("check *_raw.fif --out Łódź --no-report") == 0
+    assert rb"\u0141" in console.buffer.getvalue()
+    assert pd.read_csv("Łódź/group.csv")["recording"].tolist() == ["a_raw", "Łódź_raw"]

@@ -1,0 +1,158 @@
+"""Check one recording or many, from files to folders of results."""
+
+from __future__ import annotations
+
+import inspect
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import mne
+
+from ..analysis import check_time_reversal
+from ..analysis.request import Request, verdict_settings
+from ..results.files import FileName
+from ..utils.messages import logger, warn
+from ..utils.names import is_several
+from ..utils.validation import check_option
+from .bids import is_bids_root
+from .finding import find_sources, split_by_event
+from .job import Job
+from .montage import load_montage
+from .paths import absolute, is_pattern
+from .readers import Reader
+from .recipe import Recipe
+from .running import run_study
+from .study import Study
+
+Values = str | int | Iterable[str | int] | None
+
+_NOT_OPTIONS = ("data", "sfreq", "names", "pool", "n_jobs", "verbose")
+
+
+def check_files(
+    paths: FileName | Iterable[FileName],
+    out: FileName,
+    *,
+    subject: Values = None,
+    session: Values = None,
+    task: Values = None,
+    run: Values = None,
+    name_pattern: str | None = None,
+    reader: str | None = None,
+    reader_options: Mapping[str, Any] | None = None,
+    montage: Any = "auto",
+    events: Values = None,
+    split_events: bool = False,
+    same_order: bool = False,
+    report: bool = True,
+    overwrite: bool = False,
+    n_jobs: int | None = None,
+    verbose: bool | str | int | None = None,
+    **options: Any,
+) -> Study:
+    """Check recordings by time reversal, and write results, figures and reports.
+
+    This is ``mne-grev check``. Finished work is kept, so the same call resumes after
+    an interruption. Files that it did not write itself are never replaced.
+
+    Parameters
+    ----------
+    paths : path-like | list of path-like
+        Files of Raw or Epochs that MNE reads, wildcards, or BIDS roots. One file by
+        itself is written directly into ``out``, and its errors are raised. All else
+        is a study: each recording gets a folder, is redone if the file or the settings
+        have changed, and may fail or crash without stopping the others.
+    out : path-like
+        The folder to write to. It is created if need be.
+    subject, session, task, run : str | int | list | None
+        Check only the recordings that have one of these values.
+    name_pattern : str | None
+        Where paths hold those four, such as ``"S{subject}R{task}"``. Names in the
+        style of BIDS need none.
+    reader : str | None
+        The NAME of ``mne.io.read_raw_NAME``, if the extension does not tell it.
+    reader_options : dict | None
+        The keywords of that reader, such as ``{"data_format": "int16"}``.
+    montage : "auto" | str | path-like | DigMontage | None
+        The electrodes' positions, as one of MNE's names or a file. "auto" uses the
+        10-05 system if a file has no positions and most names match, dots and case
+        aside. Matched channels take the montage's spelling.
+    events : str | int | list | None
+        Analyse the epochs from ``tmin`` to ``tmax`` around these annotations or
+        trigger codes. Of a file of epochs, keep those of these events.
+    split_events : bool
+        Whether each of ``events`` gets its own result, to be compared with the others.
+    same_order : bool
+        Whether to fit all recordings at the highest order that any of them chooses,
+        which group contrasts need. Their sampling rates should agree.
+    report : bool
+        Whether to draw each recording's figures and report, which takes most of the
+        time.
+    overwrite : bool
+        Whether to redo everything, and replace any earlier results in ``out``.
+    n_jobs : int | None
+        The number of recordings at a time, or of threads for a single file. None
+        follows :func:`joblib.parallel_config`: by default one at a time, on all cores.
+    verbose : bool | str | int | None
+        MNE's log level for this call.
+    **options
+        The keywords of :func:`check_time_reversal`, but for ``sfreq``, ``names`` and
+        ``pool``.
+
+    Returns
+    -------
+    Study
+        The status of each recording, and access to its result.
+    """
+    filters = {"subject": subject, "session": session, "task": task, "run": run}
+    wanted = {key: _texts(value) for key, value in filters.items() if value is not None}
+    out = absolute(out)
+    with mne.use_log_level(logger.getEffectiveLevel() if verbose is None else verbose):
+        recipe = Recipe(
+            options=_complete(options, n_jobs, same_order),
+            reader=Reader(reader, dict(reader_options or {})),
+            montage=load_montage(montage),
+            events=_texts(events),
+            report=report,
+        )
+        listed = [paths] if isinstance(paths, str | os.PathLike) else paths
+        sources = find_sources(listed, wanted, name_pattern)
+        if split_events:
+            sources = split_by_event(sources, recipe.events)
+        in_study = split_events or not _is_one_file(paths)
+        jobs = [Job(each, out, recipe, overwrite, in_study, n_jobs) for each in sources]
+        if in_study:
+            return run_study(jobs, out, same_order, n_jobs)
+        outcome = jobs[0].run()
+        for text in outcome.warnings:
+            warn(text)
+    return Study(out, [outcome], flat=True)
+
+
+def _is_one_file(paths: Any) -> bool:
+    if not isinstance(paths, str | os.PathLike):
+        return False
+    return not is_pattern(paths) and not is_bids_root(absolute(paths))
+
+
+def _texts(values: Any) -> list[str]:
+    if values is None:
+        return []
+    return [str(value) for value in (values if is_several(values) else [values])]
+
+
+def _complete(
+    options: dict[str, Any], n_jobs: int | None, same_order: bool
+) -> dict[str, Any]:
+    """Fill in the defaults, and refuse what would be wrong for every file."""
+    parameters = inspect.signature(check_time_reversal).parameters
+    full = {k: p.default for k, p in parameters.items() if k not in _NOT_OPTIONS}
+    for name in options:
+        check_option("option", name, full)
+    full |= options
+    Request.of(full | {"n_jobs": n_jobs})
+    verdict_settings(full)
+    if same_order and full["per_pair"]:
+        raise ValueError("same_order gives all links one order. Leave out per_pair.")
+    return full

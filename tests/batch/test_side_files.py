@@ -1,0 +1,90 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from batch.recordings import RESULT, run, save
+
+import mne_grev as grev
+from mne_grev.batch.participants import read_participants
+from mne_grev.batch.positions import read_positions
+from mne_grev.batch.side_files import read_regions
+
+pytestmark = pytest.mark.usefixtures("quick")
+
+
+def write(name, text, encoding="utf-8"):
+    Path(name).write_bytes(text.encode(encoding))
+    return Path(name)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_regions_saved_by_notepad(encoding):
+    save(Path("a_raw.fif"))
+    write("regions.JSON", '{"Łódź": ["C3", "C4"],\r\n"b": ["Cz"]}', encoding)
+    assert run("check a_raw.fif --nodes regions.JSON --out out") == 0
+    nodes = grev.read_granger(Path("out", RESULT)).settings.nodes
+    assert nodes == {"Łódź": ["C3", "C4"], "b": ["Cz"]}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "name,x,y,z\nC3,-0.065,0,0.07\nCz,0,0.0015,0.095\n",
+        "C3,-0.065,0,0.07\nCz,0,0.0015,0.095",
+        "\ufeffC3;-65;0;70\r\nCz;0;1,5;95\r\n;;;\r\n\r\n",
+        'z (cm),X (cm),Y (cm),Label\n7, -6.5, 0, "C3"\n9.5,0,0.15,Cz\n',
+        "name\tx\ty\tz\tsize\nC3\t-65\t0\t70\t1\nEOG\tn/a\tn/a\tn/a\t1\nCz\t0\t1.5\t95\t1",
+        "C3  -65 0 70\nCz 0 1.5 9.5E+01\n",
+    ],
+)
+def test_positions_in_any_layout_and_unit(text):
+    found = read_positions(write("cap.CSV", text)).get_positions()["ch_pos"]
+    assert list(found) == ["C3", "Cz"]
+    np.testing.assert_allclose(
+        [*found.values()], [[-0.065, 0, 0.07], [0, 0.0015, 0.095]]
+    )
+
+
+def test_millimetres_are_stored_as_metres():
+    save(Path("a_raw.fif"))
+    write("cap.csv", "C3;-65;0;70\nCz;0;0;95\nC4;65;0;70\n\n")
+    assert run("check a_raw.fif --montage cap.csv --out out") == 0
+    positions = grev.read_granger(Path("out", RESULT)).positions
+    np.testing.assert_allclose(positions[:, 0], [-0.065, 0, 0.065])
+
+
+def test_participants_from_a_spreadsheet():
+    text = "\ufeffparticipant_id;age;sex\r\nsub-01;23,5;f\r\n2;n/a;m\r\n;;\r\n"
+    table = read_participants(write("people.csv", text))
+    assert table.column("age") == {"1": 23.5}
+    assert table.of("02") == {"sex": "m"}
+
+
+def ages(path):
+    return read_participants(path).column("age")
+
+
+@pytest.mark.parametrize(
+    ("read", "text", "cause"),
+    [
+        (read_regions, '{"a": ["C3"], "a": ["Cz"]}', "'a' twice"),
+        (read_regions, '{"a": ["C3"],}', "line 1"),
+        (read_regions, '[["C3"]]', "must be JSON like"),
+        (read_regions, '{"a": []}', "'a' has"),
+        (read_positions, "C3,1,2,3\nC3,4,5,6", "'C3' twice"),
+        (read_positions, "C3,1,2,3\nCz,4,5", "line 2"),
+        (read_positions, "C3,l0,2,3\nCz,4,5,6", "line 1"),
+        (read_positions, "C3,1000,2000,3000", "fits no head"),
+        (read_positions, "\n", "empty"),
+        (read_positions, "é,1,2,3", "UTF-8"),
+        (ages, "participant_id,age\n1,20\n2,89+", "subject 2 has '89+'"),
+        (ages, "participant_id,age\n1,20\nsub-01,30", "twice"),
+        (ages, "participant_id,age\n1,20,5", "line 2"),
+        (ages, "participant_id,Age\n1,20", "only of 'Age'"),
+        (ages, "who,age\n1,20", "participant_id"),
+    ],
+)
+def test_an_error_names_the_file_and_the_cause(read, text, cause):
+    with pytest.raises(ValueError, match=r"side\.csv") as error:
+        read(write("side.csv", text, "cp1252"))
+    assert cause in str(error.value)
