@@ -13,6 +13,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from ..schema.protocols import LinkResult
+from .context import annotated_times, removed_frequencies, shade
 from .figure import BLUE, PLAIN, AxesLike, finish, shorten
 from .pairs import PairPanels, Pairs, pair_panels
 from .view import Band, Span, View, at_time, each_band, read_view
@@ -32,9 +33,9 @@ def plot_spectra(
 ) -> Figure:
     """Draw links against frequency, or band by band.
 
-    Frequencies give curves and bands give bars. A check adds pointwise 95% confidence
-    intervals. Dots or filled bars show where a link is confirmed, or where a group
-    test is significant.
+    Frequencies give curves and bands give bars. Checks and comparisons add pointwise
+    95% confidence intervals. Dots or filled bars show where a link is confirmed, or
+    where a comparison is significant. Grey marks where mains hum was removed.
 
     Parameters
     ----------
@@ -71,6 +72,7 @@ def plot_spectra(
         for ax in chosen.axes:
             ax.set_xticks(x, names, **slant, **PLAIN)
             ax.set_xlim(-0.6, len(x) - 0.4)
+    key |= shade(set(chosen.axes), removed_frequencies(result))
     chosen.annotate(xlabel, view.label, view.heading, key)
     return finish(chosen.axes[0], show)
 
@@ -85,6 +87,8 @@ def plot_time_course(
     show: bool = True,
 ) -> Figure:
     """Draw links against the time at the centre of each window.
+
+    The annotations of a Raw are shaded.
 
     Parameters
     ----------
@@ -111,6 +115,7 @@ def plot_time_course(
     single = len(views) == 1
     chosen = pair_panels(result, views[0] if single else whole, pairs, axes, True)
     key = _draw(chosen, views, times, bars=False)
+    key |= shade(set(chosen.axes), annotated_times(result))
     chosen.annotate("Time (s)", whole.label, views[0].heading if single else "", key)
     return finish(chosen.axes[0], show)
 
@@ -180,8 +185,8 @@ def _key(view: View, bars: bool) -> dict[str, Artist]:
         key[f"{name} (filled)" if bars else name] = Patch(color=BLUE) if bars else dot
     if view.interval:
         name = "95% interval" + ("" if view.signed else ", bias removed")
-        shade = Patch(color=BLUE, alpha=0.2, linewidth=0)
-        key[name] = Line2D([], [], color="0.45") if bars else shade
+        band = Patch(color=BLUE, alpha=0.2, linewidth=0)
+        key[name] = Line2D([], [], color="0.45") if bars else band
     return key
 
 

@@ -68,6 +68,11 @@ def points(ax: Axes) -> np.ndarray:
     return np.asarray(box.size) * 72 / ax.figure.dpi
 
 
+def text_size(ax: Axes) -> float:
+    """Give a font size for a panel: 6 points, at a width of 60 mm, and up to 9."""
+    return float(np.clip(points(ax)[0] / 24, 6, 9))
+
+
 def colour_scale(
     values: np.ndarray, signed: bool, vlim: Limits = (None, None)
 ) -> ScalarMappable:
@@ -92,11 +97,13 @@ def colour_bar(
     low, high = scale.get_clim()
     below, above = (values < low - 1e-9).any(), (values > high).any()
     extend = ("neither", "min", "max", "both")[int(below + 2 * above)]
+    size = text_size(axes[0])
     bar = axes[0].figure.colorbar(
         scale, ax=axes, extend=extend, shrink=0.7, aspect=28, pad=0.02
     )
-    bar.set_label(label, fontsize=9, **PLAIN)
-    bar.ax.tick_params(labelsize=8)
+    bar.set_label(label, fontsize=size + 1, labelpad=2, **PLAIN)
+    bar.ax.tick_params(labelsize=size, length=2, width=0.5, pad=2)
+    bar.ax.yaxis.get_offset_text().set_fontsize(size)
     bar.outline.set_linewidth(0.5)  # type: ignore[operator]
 
 
@@ -107,7 +114,7 @@ def legend(owner: Any, entries: dict[str, Artist], **where: Any) -> None:
     style = {"frameon": False, "fontsize": 8, "columnspacing": 1.2, **where}
     drawn = owner.legend(list(entries.values()), list(entries), **style)
     for text in (*drawn.get_texts(), drawn.get_title()):
-        text.set(fontsize=8, multialignment="center", **PLAIN)
+        text.set(fontsize=style["fontsize"], multialignment="center", **PLAIN)
 
 
 def finish(ax: Axes, show: bool) -> Figure:

@@ -23,14 +23,18 @@ from .figure import (
     colour_scale,
     finish,
     panels,
+    points,
     shorten,
+    text_size,
 )
-from .layout import draw_head, located, project
+from .layout import draw_head, on_scalp, project
+from .text import CHARACTER, caption, label_axes
 from .view import Band, Span, View, four_axes, matrix_views, strongest
 
 _KINDS = {"outflow": "Outflow", "inflow": "Inflow", "net": "Net outflow"}
 _FEWEST_SITES = 8  # below this, interpolation would invent most of the map
 _MOST_BARS = 70
+_NARROWEST_BAR = 5.5  # points, which its name needs
 
 
 def plot_flow(
@@ -47,7 +51,8 @@ def plot_flow(
     """Map what each node sends or receives on the scalp, or draw it as bars.
 
     A map needs positions for most nodes, at eight or more sites. Sensors at one
-    site are averaged, and MEG and EEG get a map each.
+    site are averaged, and MEG and EEG get a map each. Brain regions and implanted
+    electrodes get bars.
 
     Parameters
     ----------
@@ -59,7 +64,7 @@ def plot_flow(
     kind : "net" | "outflow" | "inflow"
         The sum over a node's outgoing links, its incoming links, or the first minus
         the second.
-    links : "auto" | "all" | "significant" | "confirmed" | "spurious"
+    links : "auto" | "all" | "significant" | "confirmed" | "spurious" | "undecided"
         The links that count. "auto" is a check's confirmed links, and otherwise all.
     band, time : str | float | tuple of float | None
         As in :func:`plot_matrix`.
@@ -105,7 +110,7 @@ def _read_flow(result: LinkResult, measure: str | None, kind: str, links: str) -
     counted = "" if links == "all" else f"{links} "
     return View(
         four_axes(result, flow[:, None]),
-        f"{_KINDS[kind]}\n({result.get_label(measure)}, sum over {counted}links)",
+        f"{_KINDS[kind]} of {result.get_label(measure)}\nover {counted or 'all '}links",
         signed=kind == "net" or traits_of(measure).signed,
         notes=()
         if links == "all" or result.masks[links].any()
@@ -127,16 +132,14 @@ def _maps(
     for ax, (view, system) in zip(axs, product(views, systems), strict=True):
         nodes = systems[system] & ~np.isnan(view.values.ravel())
         _map(ax, np.asarray(result.positions)[nodes], view.values.ravel()[nodes], scale)
-        ax.set_title(
-            "\n".join(filter(None, (system, view.title))), fontsize=10, **PLAIN
-        )
+        caption(ax, "\n".join(filter(None, (system, view.title))))
     colour_bar(scale, flows, axs, views[0].label)
     return axs
 
 
 def _systems(result: LinkResult, known: np.ndarray) -> dict[str, np.ndarray]:
     """Give the nodes of each map, or nothing if bars serve better."""
-    usable = located(result) & known
+    usable = on_scalp(result) & known
     if usable.sum() <= known.sum() / 2:
         return {}
     meg = np.isin(result.ch_types or [""] * len(known), ("mag", "grad"))
@@ -183,7 +186,8 @@ def _map(
 def _bars(ax: Axes, names: list[str], view: View) -> None:
     flow, title = view.values.ravel(), view.title
     known = ~np.isnan(flow)
-    nodes = np.sort(strongest(np.abs(flow), known, _MOST_BARS)[:, 0])
+    most = min(_MOST_BARS, int(points(ax)[0] / _NARROWEST_BAR))
+    nodes = np.sort(strongest(np.abs(flow), known, most)[:, 0])
     if len(nodes) < known.sum():
         title = f"{title}\nThe {len(nodes)} largest of {known.sum()} nodes".strip()
     labels = [shorten(names[node]) for node in nodes]
@@ -192,15 +196,16 @@ def _bars(ax: Axes, names: list[str], view: View) -> None:
         flow[nodes],
         color=np.where(flow[nodes] < 0, PALE_BLUE, RED),
     )
+    label_axes(ax, ylabel=view.label)
+    size, room = text_size(ax), points(ax)[0] / len(nodes)
     ax.set_xticks(
         range(len(nodes)),
         labels,
-        rotation=90 * (len("".join(labels)) > 24),
-        fontsize=9 if len(nodes) < 20 else 7,
+        rotation=90 * (max(map(len, labels)) * CHARACTER * size > 0.9 * room),
+        fontsize=min(size, room),
         **PLAIN,
     )
     ax.axhline(0, color="0.3", linewidth=0.6)
     ax.margins(x=0.01)
-    ax.set_ylabel(view.label, fontsize=9, **PLAIN)
     ax.spines[["top", "right"]].set_visible(False)
-    ax.set_title(title, fontsize=10, **PLAIN)
+    caption(ax, title)

@@ -1,4 +1,4 @@
-"""Where nodes go on the page: on a head or a circle of radius one."""
+"""Where nodes go on the page: on a head, brain, plane or circle of radius one."""
 
 from __future__ import annotations
 
@@ -9,9 +9,11 @@ from matplotlib.axes import Axes
 
 from ..schema.protocols import LinkResult
 from ..utils.validation import check_option
+from .lobes import angles_by_lobe
 
 # The middle of an adult's cranium in head coordinates, in metres.
 _CENTRE = np.array([0, 0.01, 0.04])
+_IMPLANTED = ("ecog", "seeg", "dbs")
 
 
 def located(result: LinkResult) -> np.ndarray:
@@ -21,16 +23,50 @@ def located(result: LinkResult) -> np.ndarray:
     return np.isfinite(result.positions).all(axis=1)
 
 
-def use_head(result: LinkResult, layout: str) -> bool:
-    """Decide between the head and the circle."""
-    check_option("layout", layout, ("auto", "head", "circle"))
-    known = located(result)
-    if layout == "head" and not known.any():
+def _of_type(result: LinkResult, types: tuple[str, ...]) -> np.ndarray:
+    return np.isin(result.ch_types or [""] * len(result.names), types)
+
+
+def are_regions(result: LinkResult) -> bool:
+    """Say whether most nodes are brain regions."""
+    return bool(_of_type(result, ("source",)).mean() > 0.5)
+
+
+def on_scalp(result: LinkResult) -> np.ndarray:
+    """Say which nodes have a position outside the head."""
+    return located(result) & ~_of_type(result, ("source", *_IMPLANTED))
+
+
+def placed(result: LinkResult, layout: str) -> np.ndarray:
+    """Say which nodes have a place on the "head", "brain" or "plane"."""
+    if layout == "head":
+        return on_scalp(result)
+    inner = _of_type(result, ("source", *_IMPLANTED))
+    return located(result) & (inner if layout == "brain" else True)
+
+
+def choose_layout(result: LinkResult, layout: str) -> str:
+    """Check a layout. "auto" takes the one that suits most of the nodes."""
+    check_option("layout", layout, ("auto", "head", "brain", "plane", "circle"))
+    if layout == "auto":
+        suited = ("head", "brain" if are_regions(result) else "plane")
+        return next((x for x in suited if placed(result, x).mean() > 0.5), "circle")
+    if layout == "circle" or placed(result, layout).any():
+        return layout
+    if located(result).any():
+        where = "inside the head" if layout == "head" else "on the scalp"
         raise ValueError(
-            "No node has a position. Set a montage before the analysis, or use "
-            "layout='circle'."
+            f"layout={layout!r} does not suit nodes that lie {where}. Use 'auto', "
+            "'plane' or 'circle'."
         )
-    return layout == "head" or (layout == "auto" and known.mean() > 0.5)
+    way_out = (
+        "Pass forward= or inverse= to"
+        if are_regions(result)
+        else "Set a montage before"
+    )
+    raise ValueError(
+        f"No node has a position. {way_out} the analysis, or use layout='circle'."
+    )
 
 
 def project(positions: np.ndarray) -> np.ndarray:
@@ -43,16 +79,30 @@ def project(positions: np.ndarray) -> np.ndarray:
     return radius[:, None] * _unit(azimuth)
 
 
-def on_circle(n: int) -> np.ndarray:
-    """Place nodes clockwise from the top."""
-    return _unit(np.pi / 2 - 2 * np.pi * np.arange(n) / n)
+def _on_plane(positions: np.ndarray) -> np.ndarray:
+    """Flatten positions onto their own plane, with its longest side level."""
+    centred = positions - positions.mean(axis=0)
+    directions = np.linalg.svd(centred)[2][:2]
+    # Each direction points along the head's axis that is nearest to it.
+    nearest = directions[[0, 1], np.abs(directions).argmax(axis=1)]
+    xy = centred @ (directions * np.sign(nearest)[:, None]).T
+    return 0.95 * xy / (np.abs(xy).max() or 1)
 
 
-def on_head(result: LinkResult, gap: float) -> np.ndarray:
-    """Place nodes about ``gap`` or more apart, unlocated ones below the head."""
-    known = located(result)
+def on_circle(result: LinkResult) -> np.ndarray:
+    """Place regions by hemisphere and lobe, and other nodes clockwise from the top."""
+    if are_regions(result):
+        return _unit(angles_by_lobe(result.names, result.positions))
+    n_nodes = len(result.names)
+    return _unit(np.pi / 2 - 2 * np.pi * np.arange(n_nodes) / n_nodes)
+
+
+def on_map(result: LinkResult, layout: str, gap: float) -> np.ndarray:
+    """Place nodes about ``gap`` or more apart, and those with no place below."""
+    known = placed(result, layout)
+    flatten = {"head": project, "brain": _on_plane, "plane": _on_plane}[layout]
     xy = np.empty((len(known), 2))
-    xy[known] = _separate(project(np.asarray(result.positions)[known]), gap)
+    xy[known] = _separate(flatten(np.asarray(result.positions)[known]), gap)
     row, column = np.divmod(np.arange((~known).sum()), 10)
     centred = column - column.max(initial=0) / 2
     xy[~known] = np.column_stack([0.22 * centred, -1.16 - 0.15 * row])
@@ -65,7 +115,7 @@ def draw_head(ax: Axes) -> None:
     nose = np.array([[-0.13, 0.992], [0, 1.12], [0.13, 0.992]])
     ear = _unit(np.linspace(-1.75, 1.75, 31)) * (0.07, 0.17) + (0.998, 0)
     for line in (turn, nose, ear, -ear):
-        ax.plot(*line.T, color="0.3", linewidth=1, zorder=2, gid="head")
+        ax.plot(*line.T, color="0.3", linewidth=0.8, zorder=2, gid="head")
 
 
 def frame(ax: Axes, *corners: Any) -> None:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
@@ -20,11 +20,12 @@ from .figure import (
     colour_bar,
     colour_scale,
     finish,
-    legend,
     panels,
     points,
     shorten,
+    text_size,
 )
+from .text import CHARACTER, Refit, caption, label_axes
 from .view import Band, Span, View, matrix_views, read_view, used_nodes
 
 _MARKERS = {
@@ -35,7 +36,8 @@ _MARKERS = {
     "Not significant": "_",
 }
 _CROWDED = 400  # links, above which the commonest verdict goes unmarked
-_TINY_CELLS = 12_000  # links, above which a check marks only what it confirms
+_TINY_CELL = 3.5  # points, below which a check marks only what it confirms
+_SMALLEST_ROW = 6  # points that a name needs to be legible
 
 
 def plot_matrix(
@@ -51,9 +53,9 @@ def plot_matrix(
 ) -> Figure:
     """Draw a measure as an image, with sources in rows and targets in columns.
 
-    Dots mark confirmed links (significant ones, where there is no reversal check)
-    and crosses spurious ones. Above 400 links the commonest verdict goes unmarked,
-    and the legend names it. Links that were not computed are grey.
+    Dots mark confirmed links (significant ones, where there is no reversal check),
+    triangles undecided ones and crosses spurious ones. Above 400 links the commonest
+    verdict goes unmarked, and the legend names it. Grey links were not computed.
 
     Parameters
     ----------
@@ -63,7 +65,7 @@ def plot_matrix(
         A name that ``result.get_data`` takes. None is GC, or a contrast's
         difference. Signed measures get a diverging scale, and p-values are shown
         as -log10 p.
-    links : "all" | "significant" | "confirmed" | "spurious"
+    links : "all" | "significant" | "confirmed" | "spurious" | "undecided"
         Anything but "all" colours only those links, with no marks, on the same scale.
     band : str | float | tuple of float | None
         A band's name, a frequency, or a range in Hz to average. None gives a panel
@@ -91,7 +93,8 @@ def plot_matrix(
     names = np.array([shorten(name) for name in result.names], dtype=object)
     size = _panel_size(len(rows), len(columns), names, views)
     axs = panels(axes, len(views), size, columns=2 if len(views) == 4 else 3)
-    unmarked = _unmarked(views)
+    cell = (points(axs[0]) / (len(columns), len(rows))).min()
+    unmarked = _unmarked(views, cell)
     for ax, view in zip(axs, views, strict=True):
         ax.imshow(
             view.values[..., 0, 0][cells],
@@ -101,17 +104,14 @@ def plot_matrix(
             aspect="auto",
         )
         ax.grid(False)
-        width, height = points(ax) / (len(columns), len(rows))
-        _name_ticks(ax.yaxis, names[rows], height, 0)
-        upright = max(map(len, names[columns])) * 7 > width
-        _name_ticks(ax.xaxis, names[columns], width, 90 * upright)
-        ax.set(xlabel="To (target)", ylabel="From (source)")
+        label_axes(ax, "To (target)", "From (source)")
         if links == "all":
             masks = {name: x[..., 0, 0][cells] for name, x in view.verdicts.items()}
-            key = _mark(ax, masks, unmarked, min(width, height))
+            key = _mark(ax, masks, unmarked, cell)
         else:
             key = _keep_only(ax, view.masks[links][..., 0, 0][cells], links)
-        _caption(ax, view, key)
+        caption(ax, view.heading, key)
+        Refit(ax, partial(_fit, ax, names[rows], names[columns]))
     colour_bar(scale, values, axs, views[0].label)
     return finish(axs[0], show)
 
@@ -133,24 +133,34 @@ def _panel_size(
     )
 
 
-def _name_ticks(axis: Axis, names: np.ndarray, cell: float, rotation: float) -> None:
-    """Name as many rows or columns as there is room for."""
-    step = int(np.ceil(6 / cell))
-    size = min(9 if step == 1 else 7, 0.88 * cell * step)
-    ticks = np.arange(0, len(names), step)
-    axis.set_ticks(ticks, names[ticks], fontsize=size, rotation=rotation, **PLAIN)
-    axis.set_tick_params(length=2, width=0.5, pad=2)
+def _fit(ax: Axes, sources: np.ndarray, targets: np.ndarray) -> None:
+    """Name as many rows and columns as there is room for, and size the marks."""
+    width, height = points(ax) / (len(targets), len(sources))
+    largest = text_size(ax)
+    upright = max(map(len, targets)) * CHARACTER * largest > 0.9 * width
+    for axis, names, cell, rotation in (
+        (ax.yaxis, sources, height, 0),
+        (ax.xaxis, targets, width, 90 * upright),
+    ):
+        step = int(np.ceil(_SMALLEST_ROW / cell))
+        size = min(largest, 0.88 * cell * step)
+        ticks = np.arange(0, len(names), step)
+        axis.set_ticks(ticks, names[ticks], fontsize=size, rotation=rotation, **PLAIN)
+    size = min(0.4 * min(width, height), 7)
+    for marks in ax.lines:
+        if marks.get_markerfacecolor() == marks.get_markeredgecolor():  # not spilling
+            marks.set(markersize=size, markeredgewidth=size / 6)
 
 
-def _unmarked(views: list[View]) -> list[str]:
+def _unmarked(views: list[View], cell: float) -> list[str]:
     """Choose the verdicts that get no mark, the same in every panel."""
     each = [view.verdicts for view in views]
     counts = {name: sum(one[name].sum() for one in each) for name in each[0]}
     n_links = sum(counts.values()) / len(views)
+    if cell < _TINY_CELL and counts.pop("Confirmed", None) is not None:
+        return list(counts)
     if n_links <= _CROWDED:
         return ["Not significant"]
-    if n_links > _TINY_CELLS and counts.pop("Confirmed", None) is not None:
-        return list(counts)
     counts.pop("Confirmed", None)
     return [max(counts, key=counts.__getitem__)]
 
@@ -164,11 +174,11 @@ def _mark(
     dark = colours[..., :3] @ (0.3, 0.59, 0.11) < 0.45
     key: dict[str, Artist] = {}
     for name, mask in masks.items():
-        if name in unmarked:
+        if name in unmarked or (name == "Undecided" and not mask.any()):
             continue
         marker, size = _MARKERS[name], min(0.36 * cell, 7)
         style: dict[str, Any] = {"marker": marker, "linestyle": ""}
-        key[f"{name} ({mask.sum():,})"] = Line2D([], [], c="k", ms=4, **style)
+        key[f"{name} ({mask.sum():,})"] = Line2D([], [], c="k", ms=3.5, **style)
         inks = [("w", "w", dark), ("k", "k", ~dark)]
         if marker == "o" and size < 2 and mask.mean() < 0.02:
             # A few dots may spill over cells too small to show them.
@@ -192,21 +202,3 @@ def _keep_only(ax: Axes, mask: np.ndarray, name: str) -> dict[str, Artist]:
     ax.imshow(cover, interpolation="nearest", aspect="auto")
     text = f"{name.capitalize()} links only: {mask.sum():,} of {computed.sum():,}"
     return {text: Line2D([], [], linestyle="")}
-
-
-def _caption(ax: Axes, view: View, key: dict[str, Artist]) -> None:
-    """Put the key to the marks above the image, and the title above that."""
-    wide = points(ax)[0] > 330
-    lines = min(len(key), 1 if wide else 2)
-    ax.set_title(view.heading, fontsize=10, pad=6 + 12 * lines, **PLAIN)
-    legend(
-        ax,
-        key,
-        loc="lower center",
-        bbox_to_anchor=(0.5, 1),
-        ncols=3 if wide else 2,
-        borderaxespad=0,
-        handletextpad=0.3,
-        handlelength=0.8,
-        labelspacing=0.3,
-    )

@@ -9,6 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from ..schema.protocols import OrderCurves
 from .figure import BLUE, RED, AxesLike, finish, panels
+from .text import caption, label_axes
 
 _STYLES = (("#d55e00", "--"), (BLUE, "-"), ("#009e73", "-."))
 
@@ -47,6 +48,7 @@ def plot_order(
             linestyle=dashes,
             linewidth=2 if name == selection.criterion else 1.2,
             marker="o",
+            markersize=4,
             markevery=[best],
             label=f"{name.upper()}, lowest at {orders[best]}",
         )
@@ -61,11 +63,10 @@ def plot_order(
     if selection.at_ceiling:
         title += "\nThe ceiling was reached: a higher max_order may fit better"
     _zoom(ax, np.array(list(selection.curves.values())))
-    ax.set_title(title, fontsize=10)
-    ax.set(xlabel="Model order (lags)", ylabel="Criterion, mean over pairs")
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    label_axes(ax, "Model order (lags)", "Criterion, mean over pairs")
+    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
     ax.spines[["top", "right"]].set_visible(False)
-    ax.legend(fontsize=8, edgecolor="none", framealpha=0.9)
+    caption(ax, title, {str(line.get_label()): line for line in ax.lines})
     return finish(ax, show)
 
 
@@ -75,7 +76,7 @@ def _count_pairs(ax: Axes, order: np.ndarray) -> str:
     orders, counts = np.unique(chosen[chosen > 0], return_counts=True)
     twin = ax.twinx()
     twin.bar(orders, counts, color="0.85")
-    twin.set_ylabel("Pairs that chose this order (bars)")
+    label_axes(twin, ylabel="Pairs that chose this order (bars)")
     twin.yaxis.set_major_locator(MaxNLocator(integer=True))
     twin.spines["top"].set_visible(False)
     ax.set_zorder(twin.get_zorder() + 1)

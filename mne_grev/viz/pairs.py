@@ -13,6 +13,7 @@ from matplotlib.axes import Axes
 from ..schema.protocols import LinkResult
 from ..utils.names import find_names
 from .figure import PLAIN, AxesLike, legend, panels, shorten
+from .text import caption, label_axes
 from .view import View, strongest, used_nodes
 
 Pairs = Sequence[tuple[str | int, str | int]] | str | None
@@ -41,18 +42,15 @@ class PairPanels:
         self, xlabel: str, ylabel: str, title: str, key: dict[str, Artist]
     ) -> None:
         """Label the axes: once in a figure of our own, else each of the caller's."""
+        if not self.own_figure:
+            for ax, link in zip(self.axes, self.titles, strict=True):
+                label_axes(ax, xlabel, ylabel)
+                text = title if self.overlaid else f"{link}\n{title}".strip()
+                caption(ax, text, key if ax is self.axes[0] else None)
+            return
         for ax, link in zip(self.axes, self.titles, strict=True):
             ax.tick_params(labelsize=8)
-            if self.own_figure:
-                ax.set_title(link, fontsize=9, pad=3, **PLAIN)
-            else:
-                text = title if self.overlaid else f"{link}\n{title}".strip()
-                ax.set_title(text, fontsize=9, **PLAIN)
-                ax.set_xlabel(xlabel)
-                ax.set_ylabel(ylabel, **PLAIN)
-        if not self.own_figure:
-            legend(self.axes[0], key, loc="best", frameon=True, edgecolor="none")
-            return
+            ax.set_title(link, fontsize=9, pad=3, **PLAIN)
         figure = self.axes[0].figure
         figure.supxlabel(xlabel, fontsize=10)
         figure.supylabel(ylabel, fontsize=10, **PLAIN)

@@ -12,7 +12,7 @@ from .curves import plot_spectra, plot_time_course
 from .figure import PLAIN, panels
 from .flow import plot_flow
 from .graph import plot_graph
-from .layout import use_head
+from .layout import choose_layout
 from .matrix import plot_matrix
 from .nodes import FEW_NODES, panel_size
 from .order import plot_order
@@ -69,7 +69,7 @@ def _comparison(check: LinkResult) -> Figure:
     if len(rows) == 1 and len(check.names) > FEW_NODES:
         # The few strongest arrows may well be the same on both sides.
         rows.append((plot_matrix, rows[0][1]))
-    size = panel_size(check, use_head(check, "auto"), 6.2)
+    size = panel_size(check, choose_layout(check, "auto"), 6.2)
     axes = iter(panels(None, 2 * len(rows), size, columns=2, bare=True))
     titles = {"significant": "Plain GC", "confirmed": "Checked by time reversal"}
     for plot, band in rows:

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from ..schema.protocols import LinkResult
+from .context import removed_frequencies, shade
 from .curves import frequency_axis, time_axis
 from .figure import PLAIN, AxesLike, Limits, colour_bar, colour_scale, finish, shorten
 from .pairs import Pairs, pair_panels
@@ -63,6 +64,7 @@ def plot_time_frequency(
         if result.bands is not None:
             ax.set_yticks(freqs, [shorten(name, 14) for name in result.bands], **PLAIN)
     key: dict[str, Artist] = {name: Patch(fill=False, color="k") for name in view.found}
+    key |= shade(chosen.axes, removed_frequencies(result), vertical=True)
     chosen.annotate("Time (s)", ylabel, "", key)
     colour_bar(scale, values, chosen.axes, view.label)
     return finish(chosen.axes[0], show)

@@ -46,7 +46,7 @@ class View:
     def heading(self) -> str:
         """The title and, if verdicts were pooled, how to read them."""
         pooled = self.pooled and bool(self.tests)
-        return self.title + "\nA verdict anywhere in this range counts" * pooled
+        return self.title + "\nBest verdict in the range" * pooled
 
     @property
     def masks(self) -> dict[str, np.ndarray]:
@@ -166,11 +166,13 @@ def _at_span(
             raise ValueError(f"This result has no such axis: leave out {name}.")
         return view
     keep = np.arange(len(grid)) if span is None else _find(grid, span, name, unit)
-    low, high = grid[keep].min().round(6) + 0, grid[keep].max().round(6) + 0
+    step = np.diff(np.unique(grid)).min() if np.ptp(grid) else 0.01
+    digits = 1 - int(np.floor(np.log10(step) + 1e-6))  # one more than the step needs
+    low, high = np.round([grid[keep].min(), grid[keep].max()], digits) + 0
     if len(keep) == 1:
-        return view.pick(axis, keep[0], f"{low:.5g} {unit}")
+        return view.pick(axis, keep[0], f"{low:g} {unit}")
     weights = spacing_weights(grid, keep)
-    return view.pool(axis, weights, f"{low:.4g} to {high:.4g} {unit}")
+    return view.pool(axis, weights, f"{low:g} to {high:g} {unit}")
 
 
 def _find(grid: np.ndarray, span: Any, name: str, unit: str) -> np.ndarray:

@@ -1,0 +1,75 @@
+"""Shading behind curves for what happened there: hum removal and annotations."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.patches import Patch
+
+from ..schema.protocols import LinkResult
+from .figure import shorten
+
+Spans = dict[str, list[tuple[float, float]]]
+
+_NOTCH = 1.0  # Hz on each side of a removed line: enough to show at any usual scale
+_COLOURS = ("#808080", "#e6ab02", "#7570b3", "#66a61e", "#e7298a")
+
+
+def removed_frequencies(result: LinkResult) -> Spans:
+    """Give the spans of the frequency or band axis in which hum was removed."""
+    lines = result.provenance.line_freqs
+    if result.bands is not None:
+        notched = [
+            (place - 0.5, place + 0.5)
+            for place, (low, high) in enumerate(result.bands.values())
+            if any(low - _NOTCH < line < high + _NOTCH for line in lines)
+        ]
+        return {"Hum removed within": notched}
+    return {"Hum removed": [(line - _NOTCH, line + _NOTCH) for line in lines]}
+
+
+def annotated_times(result: LinkResult) -> Spans:
+    """Give the spans of annotations by description. The rarest share one entry."""
+    annotations = result.provenance.annotations
+    counts = Counter(description for *_, description in annotations)
+    most = len(_COLOURS) - (len(counts) > len(_COLOURS))
+    names = {text: shorten(text, 20) for text, _ in counts.most_common(most)}
+    spans: Spans = {}
+    for onset, duration, description in annotations:
+        name = names.get(description, "Other annotations")
+        spans.setdefault(name, []).append((onset, onset + duration))
+    return spans
+
+
+def shade(
+    axes: Iterable[Axes], spans: Spans, vertical: bool = False
+) -> dict[str, Artist]:
+    """Shade spans along x, or hatch them along y over an image, and give the key."""
+    key: dict[str, Artist] = {}
+    for ax in axes:
+        low, high = ax.get_ylim() if vertical else ax.get_xlim()
+        for (name, limits), colour in zip(spans.items(), _COLOURS, strict=False):
+            shown = [(a, b) for a, b in limits if b > low and a < high]
+            if not shown:
+                continue
+            corners = np.array([[(a, 0), (b, 0), (b, 1), (a, 1)] for a, b in shown])
+            # The edge keeps an event of no duration visible.
+            style = {"facecolor": f"{colour}30", "edgecolor": f"{colour}90", "lw": 0.5}
+            style |= {"hatch": "////"} if vertical else {}
+            boxes = PolyCollection(
+                list(corners[..., ::-1] if vertical else corners),
+                transform=ax.get_yaxis_transform()
+                if vertical
+                else ax.get_xaxis_transform(),
+                zorder=1.5 if vertical else 0,
+                gid=name,
+            )
+            boxes.set(**style)
+            ax.add_collection(boxes, autolim=False)
+            key[name] = Patch(**style)
+    return key
