@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -21,8 +22,9 @@ def check_bands(bands: Any, sfreq: float) -> Bands:
         )
     checked = {}
     for name, band in bands.items():
-        edges = np.asarray(band)
-        if edges.dtype.kind not in "iuf" or edges.shape != (2,) or edges[0] >= edges[1]:
+        edges = np.asarray(band, dtype=object)
+        is_pair = edges.shape == (2,) and all(isinstance(x, Real) for x in edges)
+        if not is_pair or edges[0] >= edges[1]:
             raise ValueError(f"Band {name!r} must be (low, high) in Hz, got {band!r}.")
         if not (edges[0] >= 0 and edges[1] <= sfreq / 2 + SLACK):
             raise ValueError(

@@ -184,7 +184,7 @@ def _key(view: View, bars: bool) -> dict[str, Artist]:
         dot = Line2D([], [], color=BLUE, marker="o", markersize=4, linestyle="")
         key[f"{name} (filled)" if bars else name] = Patch(color=BLUE) if bars else dot
     if view.interval:
-        name = "95% interval" + ("" if view.signed else ", bias removed")
+        name = "95% CI" + ("" if view.signed else ", less bias")
         band = Patch(color=BLUE, alpha=0.2, linewidth=0)
         key[name] = Line2D([], [], color="0.45") if bars else band
     return key

@@ -20,7 +20,7 @@ LOBES = {
 _WORDS = {
     "Cingulate": "cingul",
     "Insula": "insul",
-    "Parietal": "pariet|postcentral|precuneus|supramar|angular",
+    "Parietal": "pariet|postcentral|precuneus|supramar|(?<!tri)angular",
     "Occipital": "occip|oc-temp|cuneus|lingual|calcarine",
     "Temporal": "temp|fusiform|entorhinal|parahip|bankssts|heschl",
     "Frontal": "front|precentral|paracentral|pars|orbit|rectus|motor",

@@ -25,13 +25,13 @@ from .figure import (
     shorten,
     text_size,
 )
-from .text import CHARACTER, Refit, caption, label_axes
+from .text import CHARACTER, Refit, caption, fit_names, label_axes
 from .view import Band, Span, View, matrix_views, read_view, used_nodes
 
 _MARKERS = {
     "Confirmed": "o",
     "Significant": "o",
-    "Undecided": "^",
+    "Undecided": "|",
     "Spurious": "x",
     "Not significant": "_",
 }
@@ -54,7 +54,7 @@ def plot_matrix(
     """Draw a measure as an image, with sources in rows and targets in columns.
 
     Dots mark confirmed links (significant ones, where there is no reversal check),
-    triangles undecided ones and crosses spurious ones. Above 400 links the commonest
+    bars undecided ones and crosses spurious ones. Above 400 links the commonest
     verdict goes unmarked, and the legend names it. Grey links were not computed.
 
     Parameters
@@ -111,6 +111,8 @@ def plot_matrix(
         else:
             key = _keep_only(ax, view.masks[links][..., 0, 0][cells], links)
         caption(ax, view.heading, key)
+        if axes is not None:  # a figure of our own has made room for the names
+            names = np.array(fit_names(ax, result.names, text_size(ax)), dtype=object)
         Refit(ax, partial(_fit, ax, names[rows], names[columns]))
     colour_bar(scale, values, axs, views[0].label)
     return finish(axs[0], show)

@@ -14,11 +14,12 @@ from ..schema.protocols import LinkResult
 from .figure import PLAIN, points, shorten, text_size
 from .layout import are_regions, draw_head, frame, on_circle, on_map
 from .lobes import LOBES, lobe_of
-from .text import CHARACTER, Refit
+from .text import CHARACTER, Refit, fit_names
 
 FEW_NODES = 12  # up to here a graph has room for level names and bold arrows
 _SMALLEST_TEXT = 5  # points
-_ROOM_PER_NAME = 1100  # square points of a map; with less, only linked nodes are named
+_ROOMY_TEXT = 8  # points; a panel with smaller text has no room for extras
+_MOST_COVER = 0.08  # if all names would cover more of a map, only linked nodes get one
 
 
 @dataclass(frozen=True)
@@ -50,14 +51,17 @@ def panel_size(result: LinkResult, layout: str, most: float) -> tuple[float, flo
 def place_nodes(ax: Axes, result: LinkResult, layout: str) -> Nodes:
     """Lay out the nodes, as discs around their names if those fit, else as dots."""
     circle, space, size = layout == "circle", points(ax), _name_size(ax, result.names)
-    # On a circle the names may take a quarter of the width on each side.
-    most = max(int(space[0] / (4 * CHARACTER * size)), 10) if circle else 32
-    names = [shorten(name, min(most, 32)) for name in result.names]
+    names = [shorten(name) for name in result.names]
+    small = text_size(ax) < _ROOMY_TEXT
+    if circle and small:
+        names = fit_names(ax, result.names, size)
+    lobes = [lobe_of(name) for name in result.names if circle and are_regions(result)]
+    lobes = [] if small or set(lobes) == {"Other"} else lobes
     n, longest = len(names), max(map(len, names))
     radius = min(2.2 / n, 0.17) if circle else min(0.39 / np.sqrt(n), 0.1)
     inside = _size_inside(names, radius * space.min() / 2.2) >= _SMALLEST_TEXT
     if not inside:
-        radius = min(0.3 * radius, 0.04 if circle else 0.02)
+        radius = min((0.8 if lobes else 0.3) * radius, 0.04 if circle else 0.02)
     if circle:
         xy = on_circle(result)
         text = CHARACTER * size * np.array([longest, longest if n > FEW_NODES else 2])
@@ -67,8 +71,6 @@ def place_nodes(ax: Axes, result: LinkResult, layout: str) -> Nodes:
         reach = np.array([1.1, 1.14])
     bottom = min(-reach[1] if circle else -1.04, xy[:, 1].min() - 0.12)
     frame(ax, (-reach[0], bottom), reach)
-    lobes = [lobe_of(name) for name in result.names if circle and are_regions(result)]
-    lobes = [] if set(lobes) == {"Other"} or inside else lobes
     return Nodes(names, xy, layout, radius, (2 * reach / space).max(), inside, lobes)
 
 
@@ -90,7 +92,7 @@ def draw_nodes(ax: Axes, nodes: Nodes, links: np.ndarray, missing: np.ndarray) -
     n = len(nodes.names)
     active = np.isin(np.arange(n), links)
     fill = np.where(active & (not nodes.inside), "0.15", np.where(missing, "0.8", "w"))
-    size = np.full(n, nodes.radius * (5 if nodes.lobes and n > 30 else 2))
+    size = np.full(n, 2 * nodes.radius)
     discs = EllipseCollection(
         size,
         size,
@@ -129,8 +131,9 @@ def _fit_names(ax: Axes, nodes: Nodes, texts: list[Text], links: np.ndarray) -> 
     if nodes.layout == "circle":
         _name_on_circle(nodes, texts, linked + others, size * point)
         return
-    roomy = points(ax).min() ** 2 / len(texts) > _ROOM_PER_NAME
-    _name_on_map(nodes, texts, linked + others * bool(roomy), links, size * point)
+    cover = CHARACTER * size**2 * len("".join(nodes.names)) / points(ax).min() ** 2
+    ranked = linked + others if cover < _MOST_COVER else linked
+    _name_on_map(nodes, texts, ranked, links, size * point)
 
 
 def _name_on_circle(

@@ -10,7 +10,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from .figure import PLAIN, legend, points, text_size
+from .figure import PLAIN, legend, points, shorten, text_size
 
 CHARACTER = 0.6  # the usual width of one character, in font sizes
 _LINE = 1.35  # the height of a legend's row, in font sizes
@@ -56,6 +56,12 @@ def wrap(text: str, room: float, size: float) -> str:
     """Break the lines of a text that are longer than ``room`` points."""
     most = max(int(1.15 * room / (CHARACTER * size)), 12)  # a little may overhang
     return "\n".join(textwrap.fill(line, most) for line in text.split("\n"))
+
+
+def fit_names(ax: Axes, names: list[str], size: float) -> list[str]:
+    """Shorten names until they take at most a third of the width of a panel."""
+    most = int(np.clip(points(ax)[0] / (3 * CHARACTER * size), 11, 32))
+    return [shorten(name, most) for name in names]
 
 
 def _split(texts: list[str], room: float) -> list[list[str]]:

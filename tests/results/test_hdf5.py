@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -63,6 +64,25 @@ def test_a_format_1_file_opens_for_ever():
     assert check["Fz", "=1+1"][1, 0] == pytest.approx(0.131024188)
     assert np.bincount(check.verdict_codes.ravel())[:3].tolist() == [18, 12, 3]
     assert check.significant.sum() == 24
+
+
+@pytest.mark.parametrize("name", ["granger", "spectral", "group", "average", "order"])
+def test_format_1_files_of_every_kind_open_whole(name, tmp_path):
+    """Release 0.1.0 wrote these files. Never rewrite them."""
+    path = Path(__file__).parent / "data" / f"format-1-{name}-grev.h5"
+    result = read_granger(path)
+    with h5py.File(path) as file:
+        assert type(result).__name__ == file.attrs["kind"] and result.summary()
+        for group in {"measures", "curves"} & set(file):
+            stored = {key: values[()] for key, values in file[group].items()}
+            np.testing.assert_equal(getattr(result, group), stored)
+        metadata = json.loads(file["metadata"][0])
+    for record in ("settings", "provenance"):
+        assert {k: getattr(result, record)[k] for k in metadata[record]} == metadata[
+            record
+        ]
+    result.save(tmp_path / "again-grev.h5")
+    assert_same(read_granger(tmp_path / "again-grev.h5"), result)
 
 
 def test_overwriting_is_asked_for_and_atomic(saved):

@@ -5,6 +5,7 @@ from results.handmade import BANDS, FREQS, TIMES, make_check, make_spectral
 from scipy import stats
 from viz.drawn import marks, numbered, texts
 
+from mne_grev.group import compare
 from mne_grev.viz import plot_spectra, plot_time_course, plot_time_frequency
 
 
@@ -93,3 +94,40 @@ def test_time_frequency_outlines_a_confirmed_cell():
 def test_bad_requests(plot, fields, pairs, message):
     with pytest.raises(ValueError, match=message):
         plot(make_check(names=numbered(20), **fields), pairs=pairs)
+
+
+def shaded(ax, name, axis=0):
+    (boxes,) = (c for c in ax.collections if c.get_gid() == name)
+    ends = [path.vertices[:, axis] for path in boxes.get_paths()]
+    return [(x.min(), x.max()) for x in ends]
+
+
+def test_removed_hum_is_marked_where_it_is_in_view():
+    hum = {"names": numbered(2), "provenance": {"line_freqs": [16.0, 32.0]}}
+    result = make_spectral(freqs=FREQS, times=TIMES, **hum)
+    ax = plot_spectra(result, pairs=(0, 1)).axes[0]
+    assert shaded(ax, "Hum removed") == [(15, 17)] and ax.get_xlim()[1] < 21
+    ax = plot_time_frequency(result, pairs=(0, 1)).axes[0]
+    assert shaded(ax, "Hum removed", axis=1) == [(15, 17)]
+    assert "Hum removed" not in texts(plot_spectra(result.crop(fmax=12)))
+    ax = plot_spectra(make_spectral(bands=BANDS, **hum), pairs=(0, 1)).axes[0]
+    assert shaded(ax, "Hum removed within") == [(1.5, 2.5)]
+
+
+def test_time_courses_show_annotations():
+    events = [[0.15, 0.1, "$x_{"], [0.4, 0, "$x_{"], [9, 1, "later"]]
+    result = make_check(
+        names=numbered(2), times=TIMES, provenance={"annotations": events}
+    )
+    figure = plot_time_course(result, pairs=(0, 1))
+    assert shaded(figure.axes[0], "$x_{") == [(0.15, 0.25), (0.4, 0.4)]
+    assert "$x_{" in texts(figure) and "later" not in texts(figure)
+
+
+def test_a_group_test_draws_its_interval():
+    checks = [make_check(seed, numbered(2), freqs=FREQS) for seed in range(7)]
+    (ax,) = plot_spectra(compare(checks, rng=0), pairs=(0, 1)).axes
+    outline = ax.collections[0].get_paths()[0].vertices
+    test = stats.ttest_1samp([check.get_data("mtrgc")[0, 1, 3] for check in checks], 0)
+    ends = np.unique(outline[outline[:, 0] == FREQS[3], 1])
+    np.testing.assert_allclose(ends, test.confidence_interval())

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from results.handmade import make_check, make_granger, make_spectral
 from scipy.spatial.distance import pdist
+from scipy.spatial.transform import Rotation
 from viz.drawn import (
     arrow_parts,
     arrows,
@@ -13,6 +14,7 @@ from viz.drawn import (
     texts,
 )
 
+from mne_grev.group import average
 from mne_grev.viz import plot_graph
 
 
@@ -22,6 +24,7 @@ def test_arrows_run_from_source_to_target(seed):
     ax = plot_graph(check, n_links=99).axes[0]
     assert set(arrows(ax, "Confirmed")) == cells(check.confirmed)
     assert set(arrows(ax, "Spurious")) == cells(check.spurious)
+    assert set(arrows(ax, "Undecided")) == cells(check.undecided)
     plain = plot_graph(check, links="significant", n_links=99).axes[0]
     assert set(arrows(plain, "Significant")) == cells(check.significant)
 
@@ -92,3 +95,45 @@ def test_no_confirmed_link_is_said():
 def test_bad_options(options, message):
     with pytest.raises(ValueError, match=message):
         plot_graph(make_granger(), **options)
+
+
+def test_an_average_of_checks_draws_what_half_of_them_confirm():
+    checks = [make_check(seed, numbered(8)) for seed in range(4)]
+    figure = plot_graph(average(checks))
+    votes = np.sum([check.confirmed for check in checks], axis=0)
+    assert set(arrows(figure.axes[0], "Confirmed")) == cells(votes >= 2) != set()
+    assert any("mTRGC" in text for text in texts(figure))
+
+
+def has_scalp(figure):
+    return any(line.get_gid() == "head" for ax in figure.axes for line in ax.lines)
+
+
+@pytest.mark.parametrize("ch_type", ["ecog", "seeg", "dbs", "source"])
+def test_nodes_inside_the_head_are_never_on_a_scalp(ch_type):
+    check = eeg_check(ch_types=[ch_type] * 32)
+    assert has_scalp(eeg_check().plot_graph()) and has_scalp(eeg_check().plot_flow())
+    assert not has_scalp(check.plot_graph()) and not has_scalp(check.plot_flow())
+    with pytest.raises(ValueError, match="inside the head"):
+        check.plot_graph(layout="head")
+
+
+def test_a_grid_keeps_its_shape():
+    flat = np.array([(i, j, 0) for i in range(5) for j in range(3)]) / 100
+    turned = flat @ Rotation.from_rotvec([0.4, 1.1, 0.3]).as_matrix() + 0.03
+    check = make_check(names=numbered(15), positions=turned, ch_types=["ecog"] * 15)
+    ratios = pdist(node_places(plot_graph(check).axes[0])) / pdist(flat)
+    np.testing.assert_allclose(ratios, ratios[0], rtol=0.01)
+
+
+def test_regions_circle_by_hemisphere_and_lobe():
+    front_to_back = ["parstriangularis", "insula", "fusiform", "precuneus", "cuneus"]
+    names = sorted(f"{name}-{side}" for name in front_to_back for side in ("lh", "rh"))
+    check = make_check(names=names, ch_types=["source"] * 10)
+    at = dict(zip(names, node_places(plot_graph(check).axes[0]), strict=True))
+    left, right = (
+        np.array([at[f"{name}-{side}"] for name in front_to_back])
+        for side in ("lh", "rh")
+    )
+    assert (left[:, 0] < 0).all() and (np.diff(left[:, 1]) < 0).all()
+    np.testing.assert_allclose(right, left * (-1, 1), atol=1e-12)

@@ -21,6 +21,7 @@ def test_rows_are_sources_and_marks_are_verdicts(seed):
     assert [label.get_text() for label in ax.get_yticklabels()] == check.names
     assert marks(ax, "Confirmed") == cells(check.confirmed)
     assert marks(ax, "Spurious") == cells(check.spurious) != set()
+    assert marks(ax, "Undecided") == cells(check.undecided)
 
 
 def test_a_crowded_matrix_leaves_the_commonest_verdict_unmarked():
@@ -119,7 +120,7 @@ def test_bad_options_leave_no_figure(fields, options, message):
     assert not plt.get_fignums()
 
 
-@pytest.mark.parametrize("links", ["significant", "confirmed", "spurious"])
+@pytest.mark.parametrize("links", ["significant", "confirmed", "spurious", "undecided"])
 def test_other_links_can_be_blanked(links):
     check = make_check(names=numbered(6))
     cover = plot_matrix(check, links=links).axes[0].images[1].get_array()[..., 3]
