@@ -13,15 +13,22 @@ if TYPE_CHECKING:
     import pandas as pd
 
 # The rows of a result's summary that state what it found.
-_FINDINGS = ("Test", "Significant", "Confirmed", "Spurious", "Undecided", "Sensitivity")
+_FINDINGS = (
+    "Design",
+    "Test",
+    "Significant",
+    "Confirmed",
+    "Spurious",
+    "Undecided",
+    "Sensitivity",
+    "Strongest",
+)
 
 
 def findings(result: LinkResult) -> Iterator[str]:
     """State the verdicts on the links, and the strongest of them."""
     rows = result.summary()
     yield from (f"{name}: {rows[name]}." for name in _FINDINGS if name in rows)
-    if "Strongest" in rows:
-        yield f"Strongest: {rows['Strongest']}."
 
 
 def cautions(result: LinkResult, diagnosis: pd.DataFrame | None) -> Iterator[str]:

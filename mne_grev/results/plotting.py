@@ -27,7 +27,7 @@ class PlotMethods:
     def plot_graph(
         self: LinkResult, measure: str | None = None, **kwargs: Any
     ) -> Figure:
-        """Draw the links as arrows, on the head or on a circle.
+        """Draw the links as arrows, on a head, brain, plane or circle.
 
         See :func:`mne_grev.viz.plot_graph` for the parameters.
         """

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -59,7 +60,11 @@ def shade(
                 continue
             corners = np.array([[(a, 0), (b, 0), (b, 1), (a, 1)] for a, b in shown])
             # The edge keeps an event of no duration visible.
-            style = {"facecolor": f"{colour}30", "edgecolor": f"{colour}90", "lw": 0.5}
+            style: dict[str, Any] = {
+                "facecolor": f"{colour}30",
+                "edgecolor": f"{colour}90",
+                "lw": 0.5,
+            }
             style |= {"hatch": "////"} if vertical else {}
             boxes = PolyCollection(
                 list(corners[..., ::-1] if vertical else corners),
