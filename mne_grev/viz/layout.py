@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 
 from ..schema.protocols import LinkResult
 from ..utils.validation import check_option
+from .brain import project_on_brain
 from .lobes import angles_by_lobe
 
 # The middle of an adult's cranium in head coordinates, in metres.
@@ -100,7 +101,7 @@ def on_circle(result: LinkResult) -> np.ndarray:
 def on_map(result: LinkResult, layout: str, gap: float) -> np.ndarray:
     """Place nodes about ``gap`` or more apart, and those with no place below."""
     known = placed(result, layout)
-    flatten = {"head": project, "brain": _on_plane, "plane": _on_plane}[layout]
+    flatten = {"head": project, "brain": project_on_brain, "plane": _on_plane}[layout]
     xy = np.empty((len(known), 2))
     xy[known] = _separate(flatten(np.asarray(result.positions)[known]), gap)
     row, column = np.divmod(np.arange((~known).sum()), 10)

@@ -11,6 +11,7 @@ from matplotlib.collections import EllipseCollection
 from matplotlib.text import Text
 
 from ..schema.protocols import LinkResult
+from .brain import draw_brain
 from .figure import PLAIN, points, shorten, text_size
 from .layout import are_regions, draw_head, frame, on_circle, on_map
 from .lobes import LOBES, lobe_of
@@ -68,7 +69,7 @@ def place_nodes(ax: Axes, result: LinkResult, layout: str) -> Nodes:
         reach = (1.05 + radius) / np.maximum(1 - 2 * text * (not inside) / space, 0.35)
     else:
         xy = on_map(result, layout, (2.3 if inside else 3.2) * radius)
-        reach = np.array([1.1, 1.14])
+        reach = np.maximum([1.1, 1.14], [np.abs(xy[:, 0]).max(), xy[:, 1].max()])
     bottom = min(-reach[1] if circle else -1.04, xy[:, 1].min() - 0.12)
     frame(ax, (-reach[0], bottom), reach)
     return Nodes(names, xy, layout, radius, (2 * reach / space).max(), inside, lobes)
@@ -89,6 +90,8 @@ def draw_nodes(ax: Axes, nodes: Nodes, links: np.ndarray, missing: np.ndarray) -
     """Draw and name the nodes. Where names compete, those of ``links`` come first."""
     if nodes.layout == "head":
         draw_head(ax)
+    elif nodes.layout == "brain":
+        draw_brain(ax)
     n = len(nodes.names)
     active = np.isin(np.arange(n), links)
     fill = np.where(active & (not nodes.inside), "0.15", np.where(missing, "0.8", "w"))

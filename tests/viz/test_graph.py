@@ -137,3 +137,13 @@ def test_regions_circle_by_hemisphere_and_lobe():
     )
     assert (left[:, 0] < 0).all() and (np.diff(left[:, 1]) < 0).all()
     np.testing.assert_allclose(right, left * (-1, 1), atol=1e-12)
+
+
+def test_regions_lie_on_the_brain_seen_from_above():
+    positions = np.array([[-0.04, 0.06, 0.06], [0.04, 0.06, 0.06], [0.01, -0.05, 0.06]])
+    check = make_check(names=numbered(3), positions=positions, ch_types=["source"] * 3)
+    ax = plot_graph(check).axes[0]
+    assert any(artist.get_gid() == "brain" for artist in ax.get_children())
+    left, right, back = node_places(ax)
+    assert left[0] < 0 < right[0] and back[1] < 0 < left[1]
+    assert np.hypot(*node_places(ax).T).max() < 1
