@@ -2,13 +2,14 @@ from . import report, simulation, viz
 from .analysis import check_time_reversal, granger, select_order, spectral_granger
 from .batch import Study, check_files
 from .diagnostics import Diagnosis, diagnose
-from .group import average, compare
+from .group import average, compare, regress
 from .results import (
     GrangerResult,
     GroupResult,
     OrderSelection,
     ReversalCheck,
     SpectralResult,
+    TrialResults,
     read_granger,
 )
 
@@ -22,6 +23,7 @@ __all__ = [
     "ReversalCheck",
     "SpectralResult",
     "Study",
+    "TrialResults",
     "average",
     "check_files",
     "check_time_reversal",
@@ -29,6 +31,7 @@ __all__ = [
     "diagnose",
     "granger",
     "read_granger",
+    "regress",
     "report",
     "select_order",
     "simulation",

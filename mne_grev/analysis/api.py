@@ -2,53 +2,90 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from ..core.links import Recipe
 from ..core.order import CRITERIA
-from ..results import GrangerResult, OrderSelection, ReversalCheck, SpectralResult
-from ..utils.messages import warn
+from ..results import (
+    GrangerResult,
+    OrderSelection,
+    ReversalCheck,
+    SpectralResult,
+    TrialResults,
+)
 from ..utils.validation import check_option
-from .docstrings import fill_doc
-from .frequencies import make_spectrum
-from .pipeline import open_analysis
-from .record import note_unusable
-from .request import TESTS, Request, verdict_settings
+from .building import analyse, record_measuring, warn_of_nan
+from .checking import check_prepared
+from .keywords import shared_keywords
+from .measuring import Measured, Quantities
+from .options import Options, Thresholds
+from .preparing import prepare, running, with_order
 
 
-@fill_doc
-def granger(
+@shared_keywords
+def check_time_reversal(
     data: Any,
     *,
-    picks: Any = None,
-    tmin: float | None = None,
-    tmax: float | None = None,
-    sfreq: float | None = None,
-    names: Sequence[Any] | None = None,
-    test: str = "robust",
-    order: int | str = "bic",
-    max_order: int | None = None,
-    per_pair: bool = False,
-    indices: tuple[Any, Any] | None = None,
-    conditional: bool | Sequence[str | int] = False,
-    nodes: Mapping[str, Any] | Sequence[Any] | None = None,
-    n_components: int | Mapping[str, int] | None = None,
-    orthogonalize: bool = False,
-    estimator: str = "regression",
-    window: float | None = None,
-    step: float | None = None,
-    pool: bool = True,
-    line_freq: str | float | None = "auto",
-    remove_evoked: bool = True,
-    detrend: str | int | None = "auto",
-    difference: int = 0,
-    n_jobs: int | None = None,
-    verbose: bool | str | int | None = None,
-) -> GrangerResult | list[GrangerResult]:
+    alpha: float = 0.05,
+    correction: str | None = "fdr",
+    rule: str = "mtrgc",
+    n_permutations: int = 1024,
+    rng: Any = None,
+    **keywords: Any,
+) -> ReversalCheck | TrialResults[ReversalCheck]:
+    """Compute Granger causality, and tell which links survive time reversal.
+
+    A delayed influence weakens when time is reversed, but volume conduction looks the
+    same both ways. A link is *confirmed* if its GC is significant and significantly
+    above the GC of the reversed data. Any other significant link is *spurious* if the
+    data show that mixing or the opposite link explains it, and otherwise *undecided*.
+
+    Parameters
+    ----------
+    %(data)s
+    alpha : float
+        The significance level.
+    correction : {"fdr", "holm", "bonferroni", "cluster", "none"} | None
+        The correction over all links, bands and windows. "cluster" holds the
+        family-wise error, and finds effects that extend over frequencies and windows.
+    rule : {"mtrgc", "trgc", "sign"}
+        What confirms a significant link: a test of forward minus reversed GC, a test
+        of the same for net GC, or just its sign. The sign, which is GC+mTRGC*, passes
+        half of all links made by volume conduction.
+    n_permutations : int
+        The number of sign flips behind ``correction="cluster"``.
+    rng : None | int | numpy.random.Generator
+        Their seed.
+    %(test)s
+    freqs : array-like | None
+        Check spectral GC at each of these frequencies in Hz.
+    bands : dict | None
+        Check spectral GC in each band, such as ``{"alpha": (8, 13)}``. This finds
+        feedback whose two legs use different rhythms.
+    %(order)s
+    %(models)s
+    %(estimator)s
+    %(windows)s
+    %(pool)s
+    %(cleaning)s
+    %(running)s
+
+    Returns
+    -------
+    ReversalCheck | TrialResults
+        The measures, their standard errors and p-values, and the verdicts.
+    """
+    options = Options(**keywords)
+    thresholds = Thresholds(alpha, correction, rule, n_permutations, rng)
+    with running(options) as workers:
+        prepared = with_order(prepare(data, options, workers), workers)
+        return check_prepared(prepared, thresholds, workers)
+
+
+@shared_keywords
+def granger(data: Any, **keywords: Any) -> GrangerResult | TrialResults[GrangerResult]:
     r"""Compute temporal Granger causality (GC) between all channels.
 
     The GC from x to y is :math:`\ln(\mathrm{SSR}_y / \mathrm{SSR}_{yx})`: the residual
@@ -62,58 +99,32 @@ def granger(
     %(models)s
     %(estimator)s
     %(windows)s
+    %(pool)s
     %(cleaning)s
     %(running)s
 
     Returns
     -------
-    GrangerResult | list of GrangerResult
+    GrangerResult | TrialResults
         ``"gc"``, ``"net_gc"`` and ``"p_gc"``, as ``[source, target]``.
 
     See Also
     --------
     check_time_reversal : Tell which of these links volume conduction can explain.
     """
-    request = Request.of(locals())
-    check_option("test", test, TESTS)
-    recipe = Recipe(test, state_space=estimator == "state_space")
-    with open_analysis(data, request) as analysis:
-        return analysis.run(GrangerResult, recipe, test=test)
+    options = Options(**keywords)
+    with running(options) as workers:
+        prepared = with_order(prepare(data, options, workers), workers)
+        prepared = replace(
+            prepared, settings=replace(prepared.settings, test=options.test)
+        )
+        return analyse(GrangerResult, prepared, Quantities.of(prepared), workers)
 
 
-@fill_doc
+@shared_keywords
 def spectral_granger(
-    data: Any,
-    *,
-    picks: Any = None,
-    tmin: float | None = None,
-    tmax: float | None = None,
-    sfreq: float | None = None,
-    names: Sequence[Any] | None = None,
-    fmin: float | None = None,
-    fmax: float | None = None,
-    freq_step: float | None = None,
-    freqs: ArrayLike | None = None,
-    bands: Mapping[str, tuple[float, float]] | None = None,
-    order: int | str = "bic",
-    max_order: int | None = None,
-    per_pair: bool = False,
-    indices: tuple[Any, Any] | None = None,
-    conditional: bool | Sequence[str | int] = False,
-    nodes: Mapping[str, Any] | Sequence[Any] | None = None,
-    n_components: int | Mapping[str, int] | None = None,
-    orthogonalize: bool = False,
-    estimator: str = "regression",
-    window: float | None = None,
-    step: float | None = None,
-    pool: bool = True,
-    line_freq: str | float | None = "auto",
-    remove_evoked: bool = True,
-    detrend: str | int | None = "auto",
-    difference: int = 0,
-    n_jobs: int | None = None,
-    verbose: bool | str | int | None = None,
-) -> SpectralResult | list[SpectralResult]:
+    data: Any, **keywords: Any
+) -> SpectralResult | TrialResults[SpectralResult]:
     """Compute Geweke's spectral Granger causality between all channels.
 
     The model is fitted to the full band and corrected for correlated innovations. The
@@ -134,131 +145,31 @@ def spectral_granger(
     %(models)s
     %(estimator)s
     %(windows)s
+    %(pool)s
     %(cleaning)s
     %(running)s
 
     Returns
     -------
-    SpectralResult | list of SpectralResult
+    SpectralResult | TrialResults
         ``"gc"`` and ``"net_gc"``, as ``[source, target, frequency]``. With
         ``conditional=True`` and no ``nodes``, also the magnitudes ``"pdc"``,
         ``"gpdc"`` and ``"dtf"`` of the full model.
     """
-    request = Request.of(locals())
-    recipe = Recipe(directed=request.conditional is True and nodes is None)
-    with open_analysis(data, request) as analysis:
-        spectrum = make_spectrum(analysis.sfreq, freqs, bands, fmin, fmax, freq_step)
-        return analysis.run(SpectralResult, recipe, spectrum)
+    options = Options(spectral=True, **keywords)
+    with running(options) as workers:
+        prepared = with_order(prepare(data, options, workers), workers)
+        return analyse(SpectralResult, prepared, Quantities.of(prepared), workers)
 
 
-@fill_doc
-def check_time_reversal(
-    data: Any,
-    *,
-    picks: Any = None,
-    tmin: float | None = None,
-    tmax: float | None = None,
-    sfreq: float | None = None,
-    names: Sequence[Any] | None = None,
-    alpha: float = 0.05,
-    correction: str | None = "fdr",
-    rule: str = "mtrgc",
-    test: str = "robust",
-    freqs: ArrayLike | None = None,
-    bands: Mapping[str, tuple[float, float]] | None = None,
-    order: int | str = "bic",
-    max_order: int | None = None,
-    per_pair: bool = False,
-    indices: tuple[Any, Any] | None = None,
-    conditional: bool | Sequence[str | int] = False,
-    nodes: Mapping[str, Any] | Sequence[Any] | None = None,
-    n_components: int | Mapping[str, int] | None = None,
-    orthogonalize: bool = False,
-    estimator: str = "regression",
-    window: float | None = None,
-    step: float | None = None,
-    pool: bool = True,
-    line_freq: str | float | None = "auto",
-    remove_evoked: bool = True,
-    detrend: str | int | None = "auto",
-    difference: int = 0,
-    n_jobs: int | None = None,
-    verbose: bool | str | int | None = None,
-) -> ReversalCheck | list[ReversalCheck]:
-    """Compute Granger causality, and tell which links survive time reversal.
-
-    A delayed influence weakens when time is reversed, but volume conduction looks the
-    same both ways. A link is *confirmed* if its GC is significant and significantly
-    above the GC of the reversed data, and *spurious* if it is only significant.
-
-    Parameters
-    ----------
-    %(data)s
-    alpha : float
-        The significance level.
-    correction : {"fdr", "holm", "bonferroni", "none"} | None
-        The correction over all links, bands and windows.
-    rule : {"mtrgc", "trgc", "sign"}
-        What confirms a significant link: a test of forward minus reversed GC, a test
-        of the same for net GC, or just its sign. The sign, which is GC+mTRGC*, passes
-        half of all links made by volume conduction.
-    %(test)s
-    freqs : array-like | None
-        Check spectral GC at each of these frequencies in Hz.
-    bands : dict | None
-        Check spectral GC in each band, such as ``{"alpha": (8, 13)}``. This finds
-        feedback whose two legs use different rhythms.
-    %(order)s
-    %(models)s
-    %(estimator)s
-    %(windows)s
-    %(cleaning)s
-    %(running)s
-
-    Returns
-    -------
-    ReversalCheck | list of ReversalCheck
-        The measures, their standard errors and p-values, and the verdicts.
-    """
-    request = Request.of(locals())
-    verdict = verdict_settings(locals())
-    recipe = Recipe(
-        test, reverse=True, errors=True, state_space=estimator == "state_space"
-    )
-    with open_analysis(data, request) as analysis:
-        spectral = freqs is not None or bands is not None
-        spectrum = make_spectrum(analysis.sfreq, freqs, bands) if spectral else None
-        return analysis.run(ReversalCheck, recipe, spectrum, **verdict)
-
-
-@fill_doc
+@shared_keywords
 def select_order(
-    data: Any,
-    *,
-    picks: Any = None,
-    tmin: float | None = None,
-    tmax: float | None = None,
-    sfreq: float | None = None,
-    names: Sequence[Any] | None = None,
-    criterion: str = "bic",
-    max_order: int | None = None,
-    per_pair: bool = False,
-    indices: tuple[Any, Any] | None = None,
-    conditional: bool | Sequence[str | int] = False,
-    nodes: Mapping[str, Any] | Sequence[Any] | None = None,
-    n_components: int | Mapping[str, int] | None = None,
-    orthogonalize: bool = False,
-    line_freq: str | float | None = "auto",
-    remove_evoked: bool = True,
-    detrend: str | int | None = "auto",
-    difference: int = 0,
-    n_jobs: int | None = None,
-    verbose: bool | str | int | None = None,
+    data: Any, *, criterion: str = "bic", **keywords: Any
 ) -> OrderSelection:
     """Compare model orders by AIC, BIC and HQ on a common sample.
 
     One order for all pairs minimises the criterion summed over the pairs' models. It
-    is raised if a pair has clear evidence of a delay more than twice as long.
+    is raised if a pair has clear evidence of a longer delay.
 
     Parameters
     ----------
@@ -275,20 +186,24 @@ def select_order(
         The order, and the curves of all three criteria.
     """
     check_option("criterion", criterion, CRITERIA)
-    with open_analysis(data, Request.of(locals() | {"order": criterion})) as analysis:
-        analysis.load()
-        choice = analysis.choose_order()
-    provenance = analysis.provenance | {"n_samples": choice.n_samples}
-    for sentence in note_unusable([choice.plan], provenance):
-        warn(sentence)
+    options = Options(order=criterion, **keywords)
+    with running(options) as workers:
+        prepared = with_order(prepare(data, options, workers), workers)
+        choice = prepared.choice
+        assert choice is not None and choice.usable is not None
+        used = Measured(
+            {}, choice.usable.flat_names, choice.usable.copy_names, choice.n_samples
+        )
+        provenance = record_measuring(prepared.provenance, used)
+        warn_of_nan([provenance], prepared.provenance)
     return OrderSelection(
-        order=choice.order,
+        order=choice.order * prepared.decim,
         criterion=criterion,
-        orders=np.arange(1, choice.ceiling + 1),
+        orders=prepared.decim * np.arange(1, len(choice.curves[criterion]) + 1),
         curves=choice.curves,
         at_ceiling=choice.at_ceiling,
-        names=analysis.design.names,
-        sfreq=analysis.sfreq,
-        settings=analysis.settings,
+        names=prepared.network.names,
+        sfreq=prepared.signals.sfreq,
+        settings=prepared.settings,
         provenance=provenance,
     )

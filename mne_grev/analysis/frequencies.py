@@ -2,40 +2,90 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from ..core.estimators import Spectral
+from ..schema.axes import SLACK, Bands, band_weights, check_bands
 from ..utils.limits import check_memory
 from ..utils.validation import check_positive
 
+# The default spacing in Hz, and the fewest steps that it leaves up to Nyquist.
+_STEP, _FEWEST_STEPS = 0.5, 50
+
 
 @dataclass(frozen=True)
-class Spectrum:
-    """Frequencies in Hz, and the weights that average them into any bands."""
+class FrequencyAxis:
+    """The frequencies or bands of a result.
+
+    Attributes
+    ----------
+    freqs : ndarray
+        The frequencies at which models are evaluated, in Hz.
+    bands : dict | None
+        The bands that they are averaged into.
+    midpoints : tuple of str
+        The bands too narrow for the grid. Their midpoints are the last frequencies.
+    """
 
     freqs: np.ndarray
-    bands: dict[str, tuple[float, float]] | None = None
-    averages: np.ndarray | None = None
+    bands: Bands | None = None
+    midpoints: tuple[str, ...] = ()
 
-    @property
-    def size(self) -> int:
-        """The length of the result's axis."""
+    def __len__(self) -> int:
         return len(self.bands or self.freqs)
 
     @property
-    def axis(self) -> dict[str, Any]:
+    def fields(self) -> dict[str, Any]:
         """The result's ``freqs`` or ``bands``."""
         return {"bands": self.bands} if self.bands else {"freqs": self.freqs}
+
+    def estimator(
+        self, sfreq: float, bandwidth: float | None = None
+    ) -> tuple[Spectral, np.ndarray]:
+        """Return the estimator for models at this rate, and the entries that it fills.
+
+        Frequencies above ``bandwidth`` hold no data, and are left out.
+        """
+        limit = sfreq / 2 if bandwidth is None else bandwidth
+        if self.bands is None:
+            filled = np.flatnonzero(self.freqs <= limit + SLACK)
+            estimator = Spectral(2 * np.pi / sfreq * self.freqs[filled])
+        else:
+            weights = self._weights(self.bands, limit)
+            used, filled = weights.any(axis=1), np.flatnonzero(weights.any(axis=0))
+            omega = 2 * np.pi / sfreq * self.freqs[used]
+            estimator = Spectral(omega, weights[used][:, filled])
+        if not len(filled):
+            raise ValueError(
+                f"The data hold nothing above {limit:.4g} Hz, where all the "
+                "frequencies "
+                "asked for lie. Ask for lower ones, or pass decim=1 to analyse the "
+                "whole band."
+            )
+        return estimator, filled
+
+    def _weights(self, bands: Bands, limit: float) -> np.ndarray:
+        """Weight the frequencies. A narrow band's midpoint serves that band alone."""
+        n_grid = len(self.freqs) - len(self.midpoints)
+        weights = np.zeros((len(self.freqs), len(bands)))
+        for column, (name, band) in enumerate(bands.items()):
+            if name in self.midpoints:
+                row = n_grid + self.midpoints.index(name)
+                weights[row, column] = self.freqs[row] <= limit
+            else:
+                own = band_weights(self.freqs[:n_grid], {name: band}, limit)
+                weights[:n_grid, column] = own[:, 0]
+        return weights
 
 
 def _in_range(what: str, values: Any, sfreq: float) -> np.ndarray:
     freqs = np.atleast_1d(values)
     if freqs.dtype.kind not in "iuf" or freqs.ndim != 1 or not len(freqs):
         raise ValueError(f"{what} must be in Hz, got {values!r}.")
-    outside = ~((freqs >= 0) & (freqs <= sfreq / 2 * (1 + 1e-9)))
+    outside = ~((freqs >= 0) & (freqs <= sfreq / 2 * (1 + SLACK)))
     if outside.any():
         raise ValueError(
             f"{what} must lie between 0 and the Nyquist frequency, {sfreq / 2:g} Hz, "
@@ -44,41 +94,29 @@ def _in_range(what: str, values: Any, sfreq: float) -> np.ndarray:
     return freqs.astype(float)
 
 
-def _bands(bands: Any, sfreq: float) -> dict[str, tuple[float, float]]:
-    if not isinstance(bands, Mapping) or not bands:
-        raise ValueError("bands must be a dict such as {'alpha': (8, 13)}.")
-    checked = {}
-    for name, band in bands.items():
-        edges = _in_range(f"Band {name!r}", band, sfreq).tolist()
-        if len(edges) != 2 or edges[0] >= edges[1]:
-            raise ValueError(f"Band {name!r} must be (low, high) in Hz, got {band!r}.")
-        checked[str(name)] = (edges[0], edges[1])
-    return checked
-
-
 def _grid(sfreq: float, fmin: Any, fmax: Any, step: Any) -> np.ndarray:
     """Step up from ``fmin``; by default, over multiples of 0.5 Hz."""
-    low = _in_range("fmin", 0 if fmin is None else fmin, sfreq)[0]
-    high = _in_range("fmax", sfreq / 2 if fmax is None else fmax, sfreq)[0]
+    low = 0.0 if fmin is None else _in_range("fmin", fmin, sfreq)[0]
+    high = sfreq / 2 if fmax is None else _in_range("fmax", fmax, sfreq)[0]
     if low > high:
         raise ValueError(f"fmin={low:g} Hz lies above fmax={high:g} Hz.")
     if step is None:
-        step = min(0.5, sfreq / 100)
-        rounded = np.ceil(low / step - 1e-9) * step
+        step = min(_STEP, sfreq / 2 / _FEWEST_STEPS)
+        rounded = np.ceil(low / step - SLACK) * step
         low = rounded if rounded <= high else low
-    count = int((high - low) / check_positive("freq_step", step) + 1e-9) + 1
+    count = int((high - low) / check_positive("freq_step", step) + SLACK) + 1
     check_memory(16 * count, f"{count:,} frequencies", "Take a larger freq_step")
     return low + step * np.arange(count)
 
 
-def make_spectrum(
+def make_axis(
     sfreq: float,
     freqs: Any = None,
     bands: Any = None,
     fmin: Any = None,
     fmax: Any = None,
     freq_step: Any = None,
-) -> Spectrum:
+) -> FrequencyAxis:
     """Check the frequency keywords, and return what they ask for."""
     if freqs is not None and (fmin, fmax, freq_step) != (None, None, None):
         raise ValueError("Pass either freqs, or fmin, fmax and freq_step.")
@@ -88,16 +126,17 @@ def make_spectrum(
         else _in_range("freqs", freqs, sfreq)
     )
     if bands is None:
-        return Spectrum(grid)
-    bands = _bands(bands, sfreq)
-    low, high = np.array(list(bands.values())).T
+        return FrequencyAxis(grid)
+    bands = check_bands(bands, sfreq)
     if freqs is None:  # fmin and fmax must not change a band's value
         grid = _grid(sfreq, None, None, freq_step)
-        empty = grid.searchsorted(low - 1e-9) == grid.searchsorted(high + 1e-9)
-        grid = np.r_[grid, (low + high)[empty] / 2]
-    inside = (grid[:, None] >= low - 1e-9) & (grid[:, None] <= high + 1e-9)
-    for name, count in zip(bands, inside.sum(axis=0), strict=True):
-        if not count:
-            raise ValueError(f"None of freqs lies in band {name!r}. Leave out freqs.")
-    used = inside.any(axis=1)
-    return Spectrum(grid[used], bands, inside[used] / inside.sum(axis=0))
+    empty = [
+        name
+        for name, (low, high) in bands.items()
+        if not ((grid >= low - SLACK) & (grid <= high + SLACK)).any()
+    ]
+    if empty and freqs is not None:
+        raise ValueError(f"None of freqs lies in band {empty[0]!r}. Leave out freqs.")
+    return FrequencyAxis(
+        np.r_[grid, [np.mean(bands[name]) for name in empty]], bands, tuple(empty)
+    )

@@ -2,35 +2,60 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from ..core.grams import total_gram
-from ..core.links import Recipe
+from ..core.lags import CLEAR, lag_profile, phase_spectra
+from ..core.linalg import WORKSPACE
+from ..core.links import batch_size
 from ..core.models import Models
 from ..core.order import CRITERIA, common_order, criterion_curves, residual_logdets
 from ..core.workers import Workers
 from ..inputs.recording import Recording
-from .design import Design
-from .fitting import fewest_windows, sum_moments
-from .planning import Plan
-from .request import Request
+from .network import Network
+from .options import Options
+from .summing import fewest_windows, sum_moments
+from .usable import Usable
 
 # The default ceiling spans this many seconds, within these numbers of lags.
 _CEILING_SECONDS, _LOWEST_CEILING, _HIGHEST_CEILING = 0.05, 25, 128
+# A criterion is unreliable with fewer samples for each weight in an equation.
 _SAMPLES_A_WEIGHT = 5
+# Longer delays are looked for without a model, up to the slowest between brain areas.
+_LONGEST_DELAY_SECONDS = 0.2
+# One counts if it shows this much better than any lag within the order. A rhythm
+# echoes a short delay at longer lags, but no more strongly.
+_BETTER = 1.5
+# The order then reaches this many lags further, to model the sender's own spectrum.
+_PAST_THE_DELAY = 3
 
 
 @dataclass(frozen=True)
 class Choice:
-    """The chosen order, and each criterion's mean over the models, from order 1."""
+    """The order, in samples of the models, and how it came about.
+
+    Attributes
+    ----------
+    order : int | ndarray, shape (n_nodes, n_nodes)
+        The order of all pairs, or of each.
+    ceiling : int | None
+        The highest order that a criterion tried.
+    curves : dict of ndarray
+        Each criterion's mean over the models, from order 1 to the ceiling.
+    usable : Usable | None
+        The signals that they rest on.
+    n_samples : int
+        The number of predicted samples.
+    """
 
     order: int | np.ndarray
-    ceiling: int
-    curves: dict[str, np.ndarray]
-    plan: Plan
-    n_samples: int
+    ceiling: int | None = None
+    curves: dict[str, np.ndarray] = field(default_factory=dict)
+    usable: Usable | None = None
+    n_samples: int = 0
 
     @property
     def at_ceiling(self) -> bool:
@@ -38,43 +63,87 @@ class Choice:
         return bool(np.max(self.order) == self.ceiling)
 
 
-def default_ceiling(recording: Recording, m: int, part: tuple[int, int] | None) -> int:
-    """Return the highest order to try for models of ``m`` variables.
+def choose_order(
+    recording: Recording,
+    network: Network,
+    options: Options,
+    decim: int,
+    workers: Workers,
+) -> Choice:
+    """Resolve ``order`` for a recording whose rate was lowered by ``decim``."""
+    if not isinstance(options.order, str):
+        return Choice(math.ceil(options.order / decim))
+    if options.max_order is not None:
+        ceiling = reach = max(1, options.max_order // decim)
+    else:
+        usual = math.ceil(_CEILING_SECONDS * recording.sfreq - 1e-6)
+        usual = min(max(usual, _LOWEST_CEILING), _HIGHEST_CEILING)
+        longest = math.ceil(_LONGEST_DELAY_SECONDS * recording.sfreq) + _PAST_THE_DELAY
+        reach = _supported_order(recording, network, options, max(usual, longest))
+        ceiling = min(usual, reach)
+    choice = _by_criterion(recording, network, options, ceiling, workers)
+    if options.max_order is not None:
+        return choice
 
-    It leaves half the samples to be predicted, and five for each weight. If the data
-    are to be fitted in parts, ``part`` is the number and length of a part's segments.
+    lowest = int(
+        np.min(choice.order, initial=ceiling, where=np.greater(choice.order, 0))
+    )
+    needed = _orders_for_delays(recording, network, lowest, reach)
+    if needed.max() > ceiling:
+        choice = _by_criterion(
+            recording, network, options, min(int(needed.max()) + 1, reach), workers
+        )
+    if options.per_pair:
+        return replace(
+            choice,
+            order=np.maximum(choice.order, needed * (np.asarray(choice.order) > 0)),
+        )
+    return replace(choice, order=max(int(choice.order), int(needed.max())))
+
+
+def _supported_order(
+    recording: Recording, network: Network, options: Options, highest: int
+) -> int:
+    """Return the highest order that the data support, and each window or unit of them.
+
+    It leaves half the samples to be predicted, and five for each weight.
     """
-    highest = np.ceil(_CEILING_SECONDS * recording.sfreq - 1e-6)
-    orders = np.arange(int(min(max(highest, _LOWEST_CEILING), _HIGHEST_CEILING)) + 1)
+    orders, m = np.arange(highest + 1), network.model_size
     needed = np.maximum(_SAMPLES_A_WEIGHT * m * orders, fewest_windows(orders, m))
     counts = [recording.count_windows(orders) - len(recording.segments)]
-    if part is not None:
-        counts.append(part[0] * (part[1] - 1 - orders))
+    if options.window or not options.pool:
+        start, stop = recording.longest
+        length = min(
+            stop - start, round((options.window or 0) * recording.sfreq) or stop
+        )
+        n_segments = (
+            min(len(recording.units), len(recording.segments)) if options.pool else 1
+        )
+        counts.append(n_segments * (length - 1 - orders))
     allowed = np.all(
         [count >= np.maximum(needed, count[0] / 2) for count in counts], axis=0
     )
     return int(orders.max(initial=1, where=allowed))
 
 
-def choose_order(
+def _by_criterion(
     recording: Recording,
-    design: Design,
-    request: Request,
+    network: Network,
+    options: Options,
+    ceiling: int,
     workers: Workers,
-    part: tuple[int, int] | None = None,
 ) -> Choice:
     """Compare all orders up to the ceiling on a common sample."""
-    ceiling = int(
-        request.max_order or default_ceiling(recording, design.model_size, part)
+    moments = sum_moments(recording, network, ceiling, workers)
+    usable, n = (
+        Usable.of(network, moments, recording.silent_channels()),
+        moments.n_windows,
     )
-    moments = sum_moments(recording, design, ceiling, workers, by_block=False)
-    plan, n = Plan.of(design, moments), moments.n_windows
-    batches = plan.batches(
-        design.pairs, lambda m: Recipe().batch_size(ceiling, m, 1), not request.per_pair
-    )
+    most = batch_size(ceiling, network.model_size)
+    batches = usable.batches(network.pairs, most, distinct=not options.per_pair)
     if not batches:
         return Choice(
-            1, ceiling, dict.fromkeys(CRITERIA, np.full(ceiling, np.nan)), plan, n
+            1, ceiling, dict.fromkeys(CRITERIA, np.full(ceiling, np.nan)), usable, n
         )
 
     def fit(models: Models) -> np.ndarray:
@@ -82,27 +151,49 @@ def choose_order(
         found = residual_logdets(total_gram(moments, models), n) + units
         return found.reshape(-1, ceiling)
 
-    shapes = [
-        (models.nodes[..., 0].size, models.channels.shape[-1]) for models in batches
-    ]
-    size = sum(count * (m * ceiling) ** 2 for count, m in shapes)
-    logdets = np.concatenate(list(workers.map(fit, batches, size, "Comparing orders")))
-    sizes = np.repeat([m for _, m in shapes], [count for count, _ in shapes])
+    counts = [math.prod(models.batch) for models in batches]
+    sizes = np.repeat([models.channels.shape[-1] for models in batches], counts)
+    work = np.square(sizes * ceiling).sum()
+    logdets = np.concatenate(list(workers.map(fit, batches, work, "Comparing orders")))
     curves = {name: criterion_curves(logdets, sizes, n, name) for name in CRITERIA}
-    order: int | np.ndarray
-    if request.per_pair:
-        order, own = (
-            np.zeros(design.wanted.shape, int),
-            curves[request.order].argmin(axis=1) + 1,
-        )
-        for models, (count, _) in zip(batches, shapes, strict=True):
-            nodes = models.nodes.reshape(count, -1)
-            order[nodes[:, :, None], nodes[:, None]], own = (
-                own[:count, None, None],
-                own[count:],
-            )
-        order *= design.pairs
-    else:
-        order = common_order(logdets, sizes, n, request.order)
     means = {name: curve.mean(axis=0) for name, curve in curves.items()}
-    return Choice(order, ceiling, means, plan, n)
+    criterion = str(options.order)
+    if not options.per_pair:
+        return Choice(
+            common_order(logdets, sizes, n, criterion), ceiling, means, usable, n
+        )
+    orders = np.zeros(network.wanted.shape, int)
+    own = np.split(curves[criterion].argmin(axis=1) + 1, np.cumsum(counts)[:-1])
+    for models, some in zip(batches, own, strict=True):
+        nodes = models.nodes.reshape(len(some), -1)
+        orders[nodes[:, :, None], nodes[:, None]] = some[:, None, None]
+    return Choice(orders * network.pairs, ceiling, means, usable, n)
+
+
+def _orders_for_delays(
+    recording: Recording, network: Network, order: int, reach: int
+) -> np.ndarray:
+    """Return for each pair of nodes the order that a clear delay past ``order`` needs.
+
+    It is 0 where there is none, and ``reach`` at most.
+    """
+    needed = np.zeros(network.wanted.shape, int)
+    start, stop = recording.longest
+    n_lags = min(math.ceil(_LONGEST_DELAY_SECONDS * recording.sfreq) + 1, reach)
+    length = min(4 * n_lags, stop - start)
+    n_lags = min(n_lags, length // 2 - 1)
+    if n_lags <= order:
+        return needed
+    n, nodes = recording.n_channels, network.signal_nodes
+    spectra = phase_spectra(recording.read, n, recording.segments, length)
+    bins, step = np.arange(1, len(spectra) - 1), max(1, WORKSPACE // (n * n_lags))
+    for first in range(0, len(network.hubs), step):
+        rows = network.hubs[first : first + step]
+        profile = lag_profile(spectra, length, bins, rows, n_lags)
+        within, beyond = profile[:order].max(axis=0), profile[order:].max(axis=0)
+        row, column = np.nonzero(beyond > np.maximum(CLEAR, _BETTER * within))
+        delays = order + 1 + profile[order:, row, column].argmax(axis=0)
+        one, other = nodes[rows[row]], nodes[column]
+        np.maximum.at(needed, (one, other), delays * (one >= 0) * (other >= 0))
+    needed = np.maximum(needed, needed.T) * network.pairs
+    return np.minimum(needed + _PAST_THE_DELAY, reach) * (needed > 0)

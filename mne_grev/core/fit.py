@@ -9,6 +9,9 @@ import numpy as np
 from .linalg import invert_lower, log_ratio, submatrix, whitener
 from .models import Links
 
+# A model leaves this share of a signal's variance or more, unless it is low-passed.
+_BAND_LIMITED = 1e-4
+
 
 def lag_columns(variables: np.ndarray, order: int, m: int) -> np.ndarray:
     """Return where the past of some of ``m`` variables lies in a window."""
@@ -18,6 +21,11 @@ def lag_columns(variables: np.ndarray, order: int, m: int) -> np.ndarray:
 
 class Fit:
     """Models that predict the last sample of a window from the others.
+
+    With the Gram matrix factorised as ``L L'`` and split into past (1) and present
+    (2), least squares gives (Lutkepohl 2005, section 3.2)
+
+        coefs = L21 inv(L11),    ssr = L22 L22'.
 
     Parameters
     ----------
@@ -59,6 +67,13 @@ class Fit:
 class Reduction:
     """The same models without each source's past, from the full ones.
 
+    Let B be the weights of the source's past in the target's equations, and P the
+    source's block of the inverse Gram matrix of the past. Fitting again without that
+    past would raise the target's residual cross-products by ``B inv(P) B'`` (the
+    Frisch-Waugh-Lovell theorem), so that (Geweke 1982, JASA 77)
+
+        gc = ln det(ssr + B inv(P) B') - ln det(ssr).
+
     In the shapes, S counts sources, T the targets of a source, t the variables of a
     target and q the lags of a source.
 
@@ -95,7 +110,7 @@ class Reduction:
         unexplained = (
             np.einsum("...ii->...i", self.ssr) / power[..., self.links.targets]
         )
-        return unexplained.min(axis=-1) < 1e-4
+        return unexplained.min(axis=-1) < _BAND_LIMITED
 
     @property
     def dependence(self) -> np.ndarray:

@@ -8,7 +8,10 @@ from itertools import combinations
 import numpy as np
 
 from .models import Models, distinct
-from .moments import NOISE_FLOOR, Moments
+from .moments import Moments
+
+# Up to this many models, finding the nodes that recur costs more than it saves.
+_FEW_MODELS = 16
 
 
 def _part_grams(
@@ -18,10 +21,11 @@ def _part_grams(
     parts = list(zip(models.parts, models.slots, strict=True))
     for channels, slot in parts:
         sets, repeats = channels, None
-        if channels.ndim == 2 and len(channels) > 16:  # a list names each node often
+        if channels.ndim == 2 and len(channels) > _FEW_MODELS:
+            # In a list of pairs each node recurs, and its matrix is built only once.
             sets, repeats = distinct(channels)
         gram = moments.gram(sets, sets, blocks)
-        floor = NOISE_FLOOR * moments.power[sets][..., None, :, None]
+        floor = moments.floor * moments.power[sets][..., None, :, None]
         np.einsum("...likli->...lik", gram)[:] += floor * moments.shares[blocks]
         yield slot, slot, gram if repeats is None else gram[repeats]
     for (rows, u), (columns, v) in combinations(parts, 2):
@@ -47,7 +51,7 @@ class BlockGrams:
 
     def __init__(self, moments: Moments, models: Models, blocks: slice) -> None:
         self._n_blocks, self._width = len(moments.counts[blocks]), moments.order + 1
-        self._slots = models.slots
+        self.shares, self._slots = moments.shares[blocks], models.slots
         self._grams = list(_part_grams(moments, models, blocks))
 
     def arrangement(self, reverse: bool) -> np.ndarray:

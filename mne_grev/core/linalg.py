@@ -8,6 +8,14 @@ from __future__ import annotations
 
 import numpy as np
 
+# The array elements that one task works on at a time: 16 MB.
+WORKSPACE = 2**21
+# An eigenvalue of a correlation matrix below this is rounding. Data saved as 32-bit
+# floats leave about 1e-13, and neighbouring sensors differ by 1e-4 or more.
+RANK_TOLERANCE = 1e-7
+# Triangles with more rows are inverted in halves, and fewer matrices by LAPACK.
+_LARGEST_TRIANGLE, _FEWEST_TRIANGLES = 24, 30
+
 
 def product(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Multiply matrices."""
@@ -51,12 +59,12 @@ def invert_lower(lower: np.ndarray) -> np.ndarray:
     """Invert lower triangular matrices by forward substitution, in halves if large."""
     size = lower.shape[-1]
     out = np.zeros(lower.shape)
-    if size > 24:
+    if size > _LARGEST_TRIANGLE:
         half = size // 2
         first = out[..., :half, :half] = invert_lower(lower[..., :half, :half])
         second = out[..., half:, half:] = invert_lower(lower[..., half:, half:])
         out[..., half:, :half] = -second @ (lower[..., half:, :half] @ first)
-    elif lower.size < 30 * size**2:  # too few matrices to repay a loop over rows
+    elif lower.size < _FEWEST_TRIANGLES * size**2:
         out[:] = np.linalg.inv(lower.mT).mT
     else:
         reciprocal = 1 / np.diagonal(lower, axis1=-2, axis2=-1)
@@ -66,6 +74,22 @@ def invert_lower(lower: np.ndarray) -> np.ndarray:
             row = np.s_[..., i : i + 1, :i]
             np.matmul(scaled[row], out[..., :i, :i], out=out[row])
     return out
+
+
+def companion(coefs: np.ndarray) -> np.ndarray:
+    """Return the matrices that advance the past of an autoregression by one sample.
+
+    ``coefs``, (..., m, order * m), are the weights of that past, oldest first.
+    """
+    *batch, m, size = coefs.shape
+    matrix = np.zeros((*batch, size, size)) + np.eye(size, k=m)
+    matrix[..., -m:, :] = coefs
+    return matrix
+
+
+def spectral_radius(coefs: np.ndarray) -> np.ndarray:
+    """Return the factor by which a model's slowest transient shrinks in a step."""
+    return np.abs(np.linalg.eigvals(companion(coefs))).max(axis=-1)
 
 
 def submatrix(a: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:

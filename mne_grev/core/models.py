@@ -6,6 +6,7 @@ only in the index sets made here.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -111,6 +112,11 @@ def distinct(nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return flat[first], places.reshape(nodes.shape[:-1])
 
 
+def link_ends(batches: Sequence[Models]) -> np.ndarray:
+    """Return the source and target node of the links of all batches, (2, n_links)."""
+    return np.concatenate([models.ends() for models in batches], axis=1)
+
+
 def joint_model(
     nodes: Sequence[np.ndarray], wanted: np.ndarray, given: np.ndarray
 ) -> Models:
@@ -165,7 +171,8 @@ def _tiles(pairs: np.ndarray, most: int) -> Iterator[tuple[np.ndarray, np.ndarra
         full = np.flatnonzero(strip.all(axis=1))
         if 4 * len(full) * len(some) > most:
             strip[full] = False
-            for firsts in np.array_split(full, -(-len(full) // (most // len(some)))):
+            n_tiles = math.ceil(len(full) / (most // len(some)))
+            for firsts in np.array_split(full, n_tiles):
                 yield firsts[None], some[:, None]
         first, second = np.nonzero(strip)
         for rest in (slice(i, i + most) for i in range(0, len(first), most)):

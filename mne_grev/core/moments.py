@@ -8,22 +8,22 @@ each span, minus one of those that begin it. So products and edge samples suffic
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from .blocks import Chunk, chunks, count_windows
+from .blocks import Chunk, Reader, chunks, count_windows
 from .models import distinct
-from .products import Layout, lagged_products
+from .products import ChannelPairs, lagged_products
 from .workers import Workers
-
-Reader = Callable[[int, int], np.ndarray]
 
 # White noise at -110 dB of each channel's power keeps filtered data factorisable.
 NOISE_FLOOR = 1e-11
-_CHUNK, _MANY_EDGES = 6144, 24
+# The samples multiplied at once: enough for large products, and within the cache.
+_CHUNK = 6144
+# With more edges in a block, one product for all channels beats one for each pair.
+_MANY_EDGES = 24
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,8 @@ class Moments:
         The mean window, if the sums are taken about it, which fits an intercept.
     n_means : int
         How many means were estimated, for the degrees of freedom.
+    floor : float
+        The white noise that is added to each channel, as a share of its power.
     pooled : Moments | None
         The same sums as one block, if there are several.
     """
@@ -61,6 +63,7 @@ class Moments:
     spans: np.ndarray
     mean: np.ndarray | None = None
     n_means: int = 0
+    floor: float = NOISE_FLOOR
     pooled: Moments | None = None
 
     @classmethod
@@ -90,6 +93,13 @@ class Moments:
     def shares(self) -> np.ndarray:
         """Each block's share of the windows."""
         return self.counts / self.n_windows
+
+    def dof(self, m: int) -> int:
+        """Return the residual degrees of freedom of a model of ``m`` variables.
+
+        The moments of a known process count as a single window, and give 1.
+        """
+        return max(1, self.n_windows - self.n_means - self.order * m)
 
     @property
     def total(self) -> Moments:
@@ -135,9 +145,9 @@ class Moments:
 
         out = self._steps(rows, columns, blocks, tuple(batch))
         out = out.reshape(*batch, width, a, n_blocks, width, b)
-        out[..., 0, :, :, :, :] += first_row.swapaxes(-2, -3).swapaxes(-1, -2)
-        first_column = first_column.swapaxes(-2, -3).swapaxes(-1, -2).swapaxes(-2, -3)
-        first_column = first_column.swapaxes(-3, -4) + out[..., 0, :]
+        # Both are (..., a, b, n_blocks, lag), and the lag becomes a time in the window.
+        out[..., 0, :, :, :, :] += np.einsum("...abkl->...aklb", first_row)
+        first_column = np.einsum("...abkl->...lakb", first_column) + out[..., 0, :]
         # Long runs are fastest: add whole rows, then put right their first column.
         runs = out.reshape(*batch, width, -1)
         for time in range(1, width):
@@ -172,8 +182,7 @@ class Moments:
 
     def _edge_matrix(self, channels: np.ndarray, blocks: slice) -> np.ndarray:
         """Stack the edges of sets (..., n_sets, size) as (..., K, rows, n_edges)."""
-        edges = self.edges[channels, blocks]
-        edges = edges.swapaxes(-4, -3).swapaxes(-5, -4).swapaxes(-3, -2)
+        edges = np.einsum("...sikte->...kstie", self.edges[channels, blocks])
         return edges.reshape(*edges.shape[:-4], -1, edges.shape[-1])
 
 
@@ -181,11 +190,12 @@ def accumulate(
     read: Reader,
     blocks: list[np.ndarray],
     order: int,
-    layout: Layout,
+    pairs: ChannelPairs,
     workers: Workers,
     *,
     intercept: bool = False,
     n_means: int = 0,
+    floor: float = NOISE_FLOOR,
 ) -> Moments:
     """Sum the moments in one pass over the data.
 
@@ -197,7 +207,7 @@ def accumulate(
         The spans of each block.
     order : int
         The number of lags.
-    layout : Layout
+    pairs : ChannelPairs
         The channel pairs to keep.
     workers : Workers
         The threads.
@@ -205,14 +215,16 @@ def accumulate(
         Whether the models will have an intercept.
     n_means : int
         How many means were removed from the data, or will be by the intercept.
+    floor : float
+        The white noise to add to each channel, as a share of its power.
 
     Returns
     -------
     Moments
         The sums.
     """
-    n, width = layout.n_channels, order + 1
-    products = np.zeros((layout.size, len(blocks), width))
+    n, width = pairs.n_channels, order + 1
+    products = np.zeros((pairs.size, len(blocks), width))
     sums = np.zeros((n, len(blocks), 1))
     signs = np.zeros((len(blocks), 2 * max(map(len, blocks))))
     edges = np.zeros((n, len(blocks), width, signs.shape[1]))
@@ -225,7 +237,7 @@ def accumulate(
         last = limits.searchsorted(chunk.stop, side="right")
         where = limits[first:last] - chunk.start + lags
         edges[:, chunk.block, 1:, first:last] = x.take(where, axis=1)
-        return lagged_products(x, used, order, layout), x[:, : len(used)] @ used
+        return lagged_products(x, used, order, pairs), x[:, : len(used)] @ used
 
     tasks = list(chunks(blocks, max(_CHUNK, 2**16 // n)))
     counts = np.array([count_windows(spans) for spans in blocks])
@@ -241,13 +253,13 @@ def accumulate(
     real = np.ones(len(limits), bool)
     real[joins] = real[joins + 1] = False
     moments = Moments(
-        products, layout.lookup(), edges, signs, counts, limits[real].reshape(-1, 2)
+        products, pairs.lookup(), edges, signs, counts, limits[real].reshape(-1, 2)
     )
     mean = None
     if intercept:
         sums = sums + (edges @ signs[:, :, None])[..., 0].cumsum(axis=-1)
         mean = sums.sum(axis=1) / moments.n_windows
-    moments = replace(moments, mean=mean, n_means=n_means)
+    moments = replace(moments, mean=mean, n_means=n_means, floor=floor)
     if len(blocks) > 1:
         pooled = _centre(_pool(moments, real), sums.sum(axis=1, keepdims=True))
         moments = replace(moments, pooled=pooled)

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from .blocks import Chunk, chunks, count_windows
+from .blocks import Chunk, Reader, chunks, count_windows
 from .fit import Reduction
 from .linalg import product, whitener
+from .links import fit_reductions
 from .models import Models
-from .moments import Reader
+from .moments import Moments
 from .stats import t_test
 from .workers import Workers
 
@@ -73,13 +74,24 @@ class ErrorFilters:
 
 
 def predictive_error_test(
-    filters: list[ErrorFilters],
+    moments: Moments,
+    batches: list[Models],
     read: Reader,
-    spans: np.ndarray,
-    order: int,
     workers: Workers,
-) -> np.ndarray:
-    """Return the one-sided paired t-test's p-values, for all links in a row."""
+    reverse: bool = False,
+) -> list[np.ndarray]:
+    """Return the one-sided paired t-test's p-values, for each direction of time.
+
+    ``read`` gives the data that ``moments`` were summed from. The links are in the
+    order of :func:`estimate_links`.
+    """
+    spans, order, n_ways = moments.spans, moments.order, 1 + reverse
+    by_way: list[list[ErrorFilters]] = [[] for _ in range(n_ways)]
+    for models in batches:
+        fitted = fit_reductions(moments, models, reverse)
+        for some, reductions in zip(by_way, fitted, strict=True):
+            some += [ErrorFilters.of(models, r, moments.mean) for r in reductions]
+    filters = [each for way in by_way for each in way]
 
     def work(chunk: Chunk) -> np.ndarray:
         x, used = read(chunk.start, chunk.stop + order), chunk.used()
@@ -90,4 +102,5 @@ def predictive_error_test(
     size = n * sum(f.weights[0][..., 0].size for f in filters)
     answers = workers.map(work, list(chunks([spans], 2048)), size, "Testing")
     mean, square = sum(answers, np.zeros((2, 1))) / n
-    return t_test(mean, np.sqrt(np.maximum(square - mean**2, 0) / (n - 1)), n - 1)
+    error = np.sqrt(np.maximum(square - mean**2, 0) / (n - 1))
+    return np.split(t_test(mean, error, n - 1), n_ways)

@@ -8,6 +8,7 @@ pairs are too few to repay them.
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -19,7 +20,7 @@ _DIRECT = 215
 
 
 @dataclass(frozen=True)
-class Layout:
+class ChannelPairs:
     """The ordered channel pairs whose products are kept.
 
     Each tile ``(rows, columns)``, of shapes ``(batch, a)`` and ``(batch, b)``, stands
@@ -30,12 +31,12 @@ class Layout:
     tiles: tuple[tuple[np.ndarray, np.ndarray], ...]
 
     @classmethod
-    def groups(cls, channels: np.ndarray) -> Layout:
+    def groups(cls, channels: np.ndarray) -> ChannelPairs:
         """Pair the channels within each row of ``channels``."""
         return cls(channels.size, ((channels, channels),))
 
     @classmethod
-    def star(cls, n_channels: int, hubs: np.ndarray | None = None) -> Layout:
+    def star(cls, n_channels: int, hubs: np.ndarray | None = None) -> ChannelPairs:
         """Pair the hubs, by default all, with every channel, and each with itself."""
         every = np.arange(n_channels)[None]
         if hubs is None or 2 * len(hubs) >= n_channels:
@@ -66,7 +67,7 @@ def _frame_length(order: int, n_times: int, partners: int) -> int:
     lengths = np.arange(order // 8 * 8 + 8, 4 * order + 48, 8)
     hops = lengths - order
     each_frame = hops + lengths + 1.5 * partners + 24
-    cost = lengths * (-(-n_times // hops) * each_frame + partners * (order + 16))
+    cost = lengths * (np.ceil(n_times / hops) * each_frame + partners * (order + 16))
     return int(lengths[cost.argmin()])
 
 
@@ -98,7 +99,7 @@ def _spectra(
     length = _frame_length(order, len(used), partners)
     to_early, to_late, back = _transforms(order, length)
     hop = length - order
-    n_frames = -(-len(used) // hop)
+    n_frames = math.ceil(len(used) / hop)
     padded = np.empty((len(x), n_frames * hop + order))
     padded[:, : x.shape[1]] = x
     padded[:, x.shape[1] :] = 0
@@ -121,7 +122,7 @@ def _take(spectra: np.ndarray, channels: np.ndarray) -> np.ndarray:
 
 
 def lagged_products(
-    x: np.ndarray, used: np.ndarray, order: int, layout: Layout
+    x: np.ndarray, used: np.ndarray, order: int, pairs: ChannelPairs
 ) -> np.ndarray:
     """Sum ``x[i, t] * x[j, t + lag]`` over the times ``t`` that are used.
 
@@ -133,22 +134,22 @@ def lagged_products(
         1 where a window starts and 0 elsewhere.
     order : int
         The largest lag.
-    layout : Layout
+    pairs : ChannelPairs
         The pairs ``(i, j)``.
 
     Returns
     -------
-    ndarray, shape (layout.size, order + 1)
+    ndarray, shape (pairs.size, order + 1)
         The sums.
     """
-    partners, back = layout.size // len(x), None
+    partners, back = pairs.size // len(x), None
     if (order + 1) * (partners + 5) <= _DIRECT:
         early = (x[:, : len(used)] * used)[None]
         late = _frames(x, len(used), 1, order + 1).swapaxes(0, 1)
     else:
         early, late, back = _spectra(x, used, order, partners)
     sums = []
-    for rows, columns in layout.tiles:
+    for rows, columns in pairs.tiles:
         terms = (_take(early, rows) @ _take(late, columns).mT).reshape(len(late), -1).T
         sums.append(terms if back is None else terms @ back)
     return sums[0] if len(sums) == 1 else np.concatenate(sums)

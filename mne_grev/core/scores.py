@@ -7,7 +7,7 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from .fit import Fit, Reduction
+from .fit import Reduction
 from .grams import BlockGrams
 from .linalg import inverse, product, submatrix, trace_product, whitener
 
@@ -35,47 +35,61 @@ class Scores:
 class Crossed:
     """Each block's cross-products of one fit's residuals with the windows.
 
+    With G_k the Gram matrix of block k and F the filters that give a model's residuals,
+    these are ``F G_k``. A sum of squares is at its minimum, so to first order block k
+    adds ``tr(inv(ssr) F G_k F')`` to its ln det (Hampel 1974, JASA 69). The influence
+    on GC is that of the reduced model minus that of the full one.
+
     Attributes
     ----------
+    fit : Fit
+        The full models.
+    reductions : list of Reduction
+        Their reductions.
+    shares : ndarray, shape (K,)
+        Each block's share of all windows.
     ssr : ndarray, shape (..., K, m, m)
         The blocks' residual cross-products.
     """
 
-    def __init__(self, fit: Fit, index: np.ndarray, rows: list[np.ndarray]) -> None:
-        self.fit, self._index, (self._residuals, *self._extras) = fit, index, rows
-        ssr = self._flat(self._residuals) @ fit.filters[..., index].mT
+    def __init__(
+        self, grams: BlockGrams, reductions: list[Reduction], rows: list[np.ndarray]
+    ) -> None:
+        self.reductions, self.shares = reductions, grams.shares
+        self.fit = fit = reductions[0].fit
+        self._index = grams.arrangement(fit.reverse)
+        self._residuals, *self._extras = rows
+        ssr = self._flat(self._residuals) @ fit.filters[..., self._index].mT
         self.ssr = ssr.reshape(*fit.batch, fit.m, -1, fit.m).swapaxes(-2, -3)
 
     @classmethod
-    def of(
-        cls, grams: BlockGrams, fits: list[list[Reduction]], scores: bool
-    ) -> list[Crossed]:
-        """Cross all fits in one pass, ready for :meth:`scores` if asked."""
-        indices = [grams.arrangement(some[0].fit.reverse) for some in fits]
-        filters = [
-            rows.reshape(*some[0].fit.batch, -1, len(index))[..., index]
-            for some, index in zip(fits, indices, strict=True)
-            for rows in (some[0].fit.filters, *map(_extra_filters, some * scores))
-        ]
+    def of(cls, grams: BlockGrams, by_way: list[list[Reduction]]) -> list[Crossed]:
+        """Cross the reductions of both directions of time in one pass."""
+        filters = []
+        for reductions in by_way:
+            fit = reductions[0].fit
+            index = grams.arrangement(fit.reverse)
+            for rows in fit.filters, *map(_extra_filters, reductions):
+                filters.append(rows.reshape(*fit.batch, -1, len(index))[..., index])
         crossed = grams.apply(np.concatenate(filters, axis=-2))
         limits = [0, *accumulate(rows.shape[-2] for rows in filters)]
-        parts = [crossed[..., a:b, :, :] for a, b in pairwise(limits)]
-        each = len(parts) // len(fits)
+        parts = [crossed[..., start:stop, :, :] for start, stop in pairwise(limits)]
+        each = len(parts) // len(by_way)
         return [
-            cls(some[0].fit, index, parts[each * i : each * (i + 1)])
-            for i, (some, index) in enumerate(zip(fits, indices, strict=True))
+            cls(grams, reductions, parts[each * way : each * (way + 1)])
+            for way, reductions in enumerate(by_way)
         ]
 
     def _flat(self, rows: np.ndarray) -> np.ndarray:
         return rows.reshape(*self.fit.batch, -1, rows.shape[-1])
 
-    def leave_out(self, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def leave_out(self) -> tuple[np.ndarray, np.ndarray]:
         """Refit without each block by one Newton step.
 
         Returns the weights, (..., K, m, order * m), and the residual cross-products,
         (..., K, m, m), scaled to the size of all data.
         """
-        fit = self.fit
+        fit, shares = self.fit, self.shares
         root = np.zeros((*fit.root.shape[:-1], len(self._index)))
         root[..., : -fit.m] = fit.root
         step = self._flat(self._residuals) @ root[..., self._index].mT @ fit.root
@@ -84,8 +98,8 @@ class Crossed:
         coefs = fit.coefs[..., None, :, :] - step / kept
         return coefs, (fit.ssr[..., None, :, :] - self.ssr) / kept
 
-    def scores(self, number: int, reduction: Reduction) -> Scores:
-        """Return the blocks' terms for the fit's reduction of this number."""
+    def scores(self, reduction: Reduction) -> Scores:
+        """Return the blocks' terms for one of the reductions."""
         fit, targets = self.fit, reduction.links.targets
         *lead, n_targets, t, q = reduction.gain.shape
         n_blocks, size = self._residuals.shape[-2:]
@@ -94,7 +108,8 @@ class Crossed:
         full = self._flat(self._residuals)[..., None, :, :] @ probes
         full = full.reshape(*lead, fit.m, n_blocks, q)
         full = full[..., np.arange(len(targets))[:, None, None], targets, :, :]
-        change = self._extras[number].reshape(*lead, -1, size) @ probes
+        extra = self._extras[self.reductions.index(reduction)]
+        change = extra.reshape(*lead, -1, size) @ probes
         if _through_probes(reduction):
             change = reduction.flat_gain @ change.reshape(*lead, q, -1)
         return _combine(reduction, self.ssr, full, full + change.reshape(shape))

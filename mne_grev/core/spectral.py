@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from .fit import lag_columns
@@ -103,9 +105,17 @@ def spectral_gc(
     return gc, None if added is None else np.log1p(np.abs(added) * np.exp(-gc))
 
 
+class DirectedSpectra(NamedTuple):
+    """Partial directed coherence, its generalised form, and the transfer function."""
+
+    pdc: np.ndarray
+    gpdc: np.ndarray
+    dtf: np.ndarray
+
+
 def directed_spectra(
     coefs: np.ndarray, noise: np.ndarray, scale: np.ndarray, omega: np.ndarray
-) -> dict[str, np.ndarray]:
+) -> DirectedSpectra:
     """Return the magnitudes of PDC, generalised PDC and DTF, (..., source, target, F).
 
     The model was fitted to channels divided by ``scale``, (..., m), which is undone
@@ -121,8 +131,8 @@ def directed_spectra(
             -1, -3
         )
 
-    return {
-        "pdc": normalise(np.abs(inflow) * scale, -2),
-        "gpdc": normalise(np.abs(inflow) / deviation, -2),
-        "dtf": normalise(np.abs(np.linalg.inv(inflow)) / scale.mT, -1),
-    }
+    return DirectedSpectra(
+        pdc=normalise(np.abs(inflow) * scale, -2),
+        gpdc=normalise(np.abs(inflow) / deviation, -2),
+        dtf=normalise(np.abs(np.linalg.inv(inflow)) / scale.mT, -1),
+    )

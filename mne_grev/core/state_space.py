@@ -12,22 +12,34 @@ from .fit import lag_columns
 from .linalg import inverse, log_ratio, logdet, product, submatrix, trace_product
 from .models import Links
 
+# The horizon then passes any recording's length, and the change is at rounding level.
+_MOST_DOUBLINGS, _CONVERGED = 40, 1e-12
+
 
 def _solve_riccati(a: np.ndarray, g: np.ndarray, h: np.ndarray) -> np.ndarray:
     """Solve ``P = a P (1 + g P)^-1 a' + h``; each step doubles the filter's horizon."""
     size, a = a.shape[-1], a.mT
-    for _ in range(40):
+    for _ in range(_MOST_DOUBLINGS):
         both = np.linalg.solve(np.eye(size) + g @ h, np.concatenate([a, g], axis=-1))
         change = a.mT @ h @ both[..., :size]
         g, h = g + a @ both[..., size:] @ a.mT, h + change
         g, h, a = (g + g.mT) / 2, (h + h.mT) / 2, a @ both[..., :size]
-        if (np.abs(change).max(axis=(-1, -2)) <= 1e-12 * h.max(axis=(-1, -2))).all():
+        if (
+            np.abs(change).max(axis=(-1, -2)) <= _CONVERGED * h.max(axis=(-1, -2))
+        ).all():
             break
     return h
 
 
 class HiddenSource:
     """Models in which each source in turn is unobserved.
+
+    Let z be the source's past, and B its weights in the target's equations. The error
+    covariance P of the Kalman filter for z solves a Riccati equation, and the target's
+    innovation covariance grows from Sigma to ``Sigma + B P B'``. So (Barnett and Seth
+    2015, Physical Review E 91)
+
+        gc = ln det(Sigma + B P B') - ln det(Sigma).
 
     Parameters
     ----------

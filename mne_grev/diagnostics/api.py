@@ -2,46 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..analysis.docstrings import fill_doc
-from ..analysis.pipeline import open_analysis
-from ..analysis.request import Request
+from ..analysis.keywords import shared_keywords
+from ..analysis.options import Options
+from ..analysis.preparing import Prepared, prepare, running
+from ..core.workers import Workers
 from .diagnosis import Diagnosis
 from .evidence import gather
 
 
-@fill_doc
-def diagnose(
-    data: Any,
-    *,
-    picks: Any = None,
-    tmin: float | None = None,
-    tmax: float | None = None,
-    sfreq: float | None = None,
-    names: Sequence[Any] | None = None,
-    order: int | str = "bic",
-    max_order: int | None = None,
-    per_pair: bool = False,
-    indices: tuple[Any, Any] | None = None,
-    conditional: bool | Sequence[str | int] = False,
-    nodes: Mapping[str, Any] | Sequence[Any] | None = None,
-    n_components: int | Mapping[str, int] | None = None,
-    orthogonalize: bool = False,
-    window: float | None = None,
-    line_freq: str | float | None = "auto",
-    remove_evoked: bool = True,
-    detrend: str | int | None = "auto",
-    difference: int = 0,
-    n_jobs: int | None = None,
-    verbose: bool | str | int | None = None,
-) -> Diagnosis:
+@shared_keywords
+def diagnose(data: Any, **keywords: Any) -> Diagnosis:
     """Check the assumptions of an analysis with these keywords, and say what to do.
 
     The data are cleaned and the models fitted as in :func:`granger`. The checks cover
     flat and copied channels, rank, stationarity (ADF, KPSS and amplitude), low-pass,
-    hum, sampling skew, the order, samples per parameter, stability and whiteness.
+    hum, equipment delays, the order, samples per parameter, stability and whiteness,
+    and how far the confirmed links hold between halves and at other orders.
 
     Parameters
     ----------
@@ -60,5 +38,11 @@ def diagnose(
         The findings, with tables and a figure. Models that the analysis would refuse
         to fit give a finding, not an error.
     """
-    with open_analysis(data, Request.of(locals())) as analysis:
-        return Diagnosis(gather(analysis))
+    options = Options(**keywords)
+    with running(options) as workers:
+        return diagnose_prepared(prepare(data, options, workers), workers)
+
+
+def diagnose_prepared(prepared: Prepared, workers: Workers) -> Diagnosis:
+    """Diagnose data that are prepared, with or without their order."""
+    return Diagnosis(gather(prepared, workers))

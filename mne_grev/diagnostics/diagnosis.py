@@ -70,7 +70,7 @@ class Diagnosis(ReprMixin):
         dict of str
             The rows of the repr, as plain text.
         """
-        seconds, sfreq = self._evidence.provenance["duration"], self._evidence.sfreq
+        seconds, sfreq = self._evidence.provenance.duration, self._evidence.sfreq
         rows = {"Data": f"{len(self.names)} signals, {seconds:.1f} s, {sfreq:g} Hz"}
         for row in sorted(self.findings, key=lambda row: row.status != "warning"):
             if row.status != "ok":

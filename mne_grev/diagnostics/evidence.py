@@ -4,25 +4,27 @@ from __future__ import annotations
 
 import warnings
 from collections import Counter
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ..analysis.fitting import TooLittleDataError
-from ..analysis.pipeline import Analysis
-from ..analysis.planning import DEPENDENT, Plan
-from ..inputs.cleaning import Cleaning
-from ..inputs.containers import find_names
-from ..inputs.hum import find_lines
-from .bandwidth import mean_spectrum, spectral_edge
+from ..analysis.options import Options
+from ..analysis.preparing import Prepared, with_order
+from ..analysis.summing import TooLittleDataError
+from ..analysis.usable import Usable
+from ..core.blocks import count_windows
+from ..core.linalg import RANK_TOLERANCE
+from ..core.workers import Workers
+from ..inputs.hum import find_hum
+from ..inputs.options import CleaningOptions
+from ..schema.provenance import Provenance
 from .models import NO_EQUATIONS, Equations, examine_models, lagged_moments
-from .skew import Skew, sampling_skew
+from .robustness import Robustness, examine_robustness
 from .stationarity import amplitude_profiles, level_tests
 
 
 @dataclass(frozen=True)
-class Fitted:
+class Examined:
     """The models of the analysis, or in ``refusal`` why there are none."""
 
     order: int | np.ndarray | None = None
@@ -30,6 +32,7 @@ class Fitted:
     n_samples: int = 0
     n_weights: int = 0
     equations: Equations = NO_EQUATIONS
+    robustness: Robustness = field(default_factory=Robustness)
     refusal: str = ""
 
 
@@ -39,7 +42,8 @@ class Evidence:
 
     names: list[str]
     sfreq: float
-    provenance: dict[str, Any]
+    options: Options
+    provenance: Provenance
     flat: np.ndarray
     copies: np.ndarray
     rank: int
@@ -48,8 +52,7 @@ class Evidence:
     spectrum: np.ndarray
     edge: float | None
     lines_left: list[float]
-    skew: Skew | None
-    fitted: Fitted
+    fitted: Examined
 
     def amplitude_ratio(self, axis: str) -> np.ndarray:
         """Return each signal's highest RMS over its lowest."""
@@ -57,46 +60,35 @@ class Evidence:
         return np.where(self.flat, np.nan, rms.max(axis=1) / rms.min(axis=1))
 
 
-def gather(analysis: Analysis) -> Evidence:
-    """Read and clean the data as the analysis would, and measure them."""
-    analysis.load()
-    recording, workers, sfreq = analysis.recording, analysis.workers, analysis.sfreq
-    if not len(recording.spans(1)):
+def gather(prepared: Prepared, workers: Workers) -> Evidence:
+    """Measure the signals, and the models that the analysis would fit."""
+    signals, cleaning = prepared.signals, prepared.fitted.cleaning
+    if not len(signals.spans(1)):
         raise TooLittleDataError("Too little data: no two samples are contiguous.")
-    whole = replace(analysis.design, hubs=None)
-    plan = Plan.of(whole, lagged_moments(recording, whole, 1, workers))
-    spectrum = mean_spectrum(recording, ~plan.flat)
-    mains = Cleaning().mains(sfreq, analysis.container.info.get("line_freq"))
-    lines, measured = find_lines(
-        recording.read, recording.n_channels, recording.segments, sfreq, mains, workers
-    )
-    edge = spectral_edge(*spectrum)
+    n = len(prepared.network.names)
+    whole = replace(prepared.network, wanted=~np.eye(n, dtype=bool))
+    moments = lagged_moments(signals, whole, 1, workers)
+    usable = Usable.of(whole, moments, signals.silent_channels())
+    low_pass, shares = cleaning.content.low_pass, cleaning.content.shares
+    live = shares[shares.any(axis=1)] if shares.any() else np.nan * shares
+    left = find_hum(signals, CleaningOptions().mains(signals.sfreq, None))
     # Beside a notch in a stop band, the little that the notch leaks looks like lines.
-    measured &= not (edge and analysis.provenance["line_freqs"])
+    leaked = low_pass is not None and bool(cleaning.hum.lines)
     return Evidence(
-        names=_numbered(whole.variables),
-        sfreq=sfreq,
-        fitted=_fit(analysis),
-        provenance=analysis.provenance,
-        flat=plan.flat,
-        copies=plan.copies,
-        rank=int(np.sum(np.linalg.eigvalsh(plan.correlation) > DEPENDENT)),
-        level=level_tests(recording),
-        amplitude=amplitude_profiles(recording, analysis.provenance["n_epochs"] > 1),
-        spectrum=spectrum,
-        edge=edge,
-        lines_left=lines if measured else [],
-        skew=_skew(analysis, edge or sfreq / 2),
+        names=_numbered(whole.signals),
+        sfreq=signals.sfreq,
+        options=prepared.options,
+        provenance=prepared.provenance,
+        flat=usable.flat,
+        copies=usable.copies,
+        rank=int(np.sum(np.linalg.eigvalsh(usable.correlation) > RANK_TOLERANCE)),
+        level=level_tests(signals),
+        amplitude=amplitude_profiles(signals, (prepared.provenance.n_epochs or 0) > 1),
+        spectrum=np.array([cleaning.content.freqs, np.median(live, axis=0)]),
+        edge=low_pass.edge if low_pass else None,
+        lines_left=[] if leaked else left.lines,
+        fitted=_examine(prepared, workers),
     )
-
-
-def _skew(analysis: Analysis, top: float) -> Skew | None:
-    """Look for sampling skew, if the signals are still the recorded channels."""
-    request, container = analysis.request, analysis.container
-    if request.nodes is not None or request.orthogonalize or container.kind == "source":
-        return None
-    places = find_names(analysis.design.variables, container.names, "picks")
-    return sampling_skew(analysis.recording, np.array(places), top)
 
 
 def _numbered(names: list[str]) -> list[str]:
@@ -108,25 +100,23 @@ def _numbered(names: list[str]) -> list[str]:
     return found
 
 
-def _fit(analysis: Analysis) -> Fitted:
+def _examine(prepared: Prepared, workers: Workers) -> Examined:
     """Choose the order and examine the models. A refusal is a finding, not an error."""
-    recording, design, request = analysis.recording, analysis.design, analysis.request
-    window = request.window and max(1, round(request.window * analysis.sfreq))
-    fitted, order = Fitted(), request.order
+    recording, network, examined = prepared.recording, prepared.network, Examined()
     try:
-        if isinstance(order, str):
+        if prepared.choice is None:
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "The order chosen")  # a finding too
-                choice = analysis.choose_order(int(window) if window else None)
-            order, fitted = choice.order, Fitted(ceiling=choice.ceiling)
-        highest = max(1, int(np.max(order)))
-        n_samples = int(np.diff(recording.spans(highest)).sum())
-        if window:
-            each = max(0, int(window) - highest)
-            n_samples = min(n_samples, each * len(recording.onsets))
-        n_weights = design.model_size * highest
-        fitted = replace(fitted, order=order, n_samples=n_samples, n_weights=n_weights)
-        equations = examine_models(recording, design, order, analysis.workers)
+                prepared = with_order(prepared, workers)
+        highest = max(1, int(np.max(prepared.order)))
+        n_samples = count_windows(recording.spans(highest))
+        if prepared.options.window:
+            each = max(0, round(prepared.options.window * recording.sfreq) - highest)
+            n_samples = min(n_samples, each * len(recording.units))
+        order, ceiling = prepared.order * prepared.decim, prepared.settings.max_order
+        examined = Examined(order, ceiling, n_samples, network.model_size * highest)
+        equations = examine_models(recording, network, prepared.order, workers)
+        robustness = examine_robustness(prepared, workers)
     except ValueError as error:
-        return replace(fitted, refusal=str(error))
-    return replace(fitted, equations=equations)
+        return replace(examined, refusal=str(error))
+    return replace(examined, equations=equations, robustness=robustness)

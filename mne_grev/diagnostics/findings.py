@@ -7,12 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..results.summary import describe_order
-from .evidence import Evidence, Fitted
+from ..schema.wording import count, describe_order
+from .evidence import Evidence, Examined
 
 # What counts as large. Each has to be beyond chance as well.
 AMPLITUDE_RATIO, PREDICTABLE, _SLOW_SHARE = 2.0, 0.05, 0.1
 _CLEAR_KPSS, _SAMPLES_A_WEIGHT, _MOST_NAMES = 3.0, 10, 8
+# The shares of confirmed links that keep their direction in both halves, and that
+# pass at twice the order. A link at p = 0.01 has about these chances of each.
+_SAME_DIRECTION, _MOST_HOLD = 0.8, 0.5
 _DRIFT_ADVICE = (
     "Pass detrend='local' or difference=1, high-pass the data, or mark the channels "
     "as bad."
@@ -59,8 +62,20 @@ def _count(marked: np.ndarray) -> str:
 
 def _unusable(evidence: Evidence) -> Iterator[Finding]:
     copied = np.isin(np.arange(len(evidence.names)), evidence.copies)
+    predictable = np.isin(evidence.names, evidence.provenance.predictable)
+    flat = (
+        evidence.flat
+        & ~predictable
+        & ~np.isin(evidence.names, evidence.provenance.unstable)
+    )
     for check, marked, what, advice in (
-        ("flat", evidence.flat, "flat", "Mark them as bad."),
+        ("flat", flat, "flat", "Mark them as bad."),
+        (
+            "predictable",
+            predictable,
+            "a test signal or of a lower rate",
+            "Leave them out.",
+        ),
         ("copies", copied, "equal to another up to scale", "Keep one of each set."),
     ):
         if marked.any():
@@ -121,7 +136,7 @@ def _level(evidence: Evidence) -> Iterator[Finding]:
     else:
         text = "No signal's level drifts clearly and by much."
         yield _row("KPSS", np.nanmax(statistic), text)
-    if evidence.provenance["drift_removed"]:
+    if evidence.provenance.drift_removed:
         text = "Slow drift is removed, and the other checks judge what is left."
         yield _row("drift", np.nan, text, "note", "Do not interpret GC below 1 Hz.")
 
@@ -149,53 +164,50 @@ def _amplitude(evidence: Evidence) -> Iterator[Finding]:
 
 
 def _lowpass(evidence: Evidence) -> Iterator[Finding]:
-    nyquist = evidence.sfreq / 2
-    limit = min(evidence.provenance["lowpass"] or nyquist, evidence.edge or nyquist)
+    nyquist, done = evidence.sfreq / 2, evidence.provenance
+    limit = min(done.lowpass or nyquist, evidence.edge or nyquist)
     text = f"The data reach {limit:.4g} Hz, and Nyquist is {nyquist:.4g} Hz."
-    if limit >= nyquist / 2:
+    if done.bandwidth is not None:
+        text += f" The models are fitted at {evidence.sfreq / done.decim:.4g} Hz."
+        advice = f"Nothing to do. Frequencies above {done.bandwidth:.4g} Hz are NaN."
+        yield _row("low-pass", limit / nyquist, text, "note", advice)
+    elif limit >= nyquist / 2:
         yield _row("low-pass", limit / nyquist, text)
-        return
-    advice = (
-        "The model spends its lags on the filter. Use data without the low-pass, or "
-        f"resample to about {2.5 * limit:.0f} Hz. Do not interpret GC above "
-        f"{limit:.4g} Hz."
-    )
-    yield _row("low-pass", limit / nyquist, text, "warning", advice)
+    else:
+        advice = (
+            "The model spends its lags on the filter, and loses links. Leave order and "
+            f"decim to their defaults. Do not interpret GC above {limit:.4g} Hz."
+        )
+        yield _row("low-pass", limit / nyquist, text, "warning", advice)
+
+
+def _transients(evidence: Evidence) -> Iterator[Finding]:
+    if seconds := evidence.provenance.excluded.transient:
+        text = f"{seconds:.3g} s around pops, steps and joins are left out."
+        advice = (
+            "Nothing to do, unless that is much: then mark the channels at fault as "
+            "bad."
+        )
+        yield _row("transients", seconds, text, "note", advice)
 
 
 def _hum(evidence: Evidence) -> Iterator[Finding]:
-    left, removed = evidence.lines_left, evidence.provenance["line_freqs"]
+    left, removed = evidence.lines_left, evidence.provenance.line_freqs
     lines = ", ".join(f"{line:.4g}" for line in left or removed)
     if left:
-        advice = (
-            "Hum makes links that time reversal confirms. Pass line_freq='auto' or, if "
-            "that leaves some, apply a wider notch filter first."
+        searched = evidence.options.line_freq == "auto"
+        way_out = (
+            "Apply a wider notch filter first."
+            if searched
+            else "Pass line_freq='auto'."
         )
+        advice = f"Hum makes links that time reversal confirms. {way_out}"
         yield _row("hum", left[0], f"Lines remain at {lines} Hz.", "warning", advice)
     elif removed:
         advice = "Do not interpret spectral GC at these frequencies."
         yield _row("hum", removed[0], f"Hum is removed at {lines} Hz.", "note", advice)
     else:
         yield _row("hum", np.nan, "There is no mains hum.")
-
-
-def _skew(evidence: Evidence) -> Iterator[Finding]:
-    if evidence.skew is None:
-        return
-    (step, explained), check = evidence.skew, "sampling skew"
-    if explained < 0.5 or abs(step) * len(evidence.names) < 0.05:
-        yield _row(check, step, "Delays do not follow the order of the channels.")
-        return
-    text = (
-        f"Each channel seems to be read {step:.3g} samples after the one before, which "
-        f"explains {explained:.0%} of the delays between coherent channels."
-    )
-    advice = (
-        "This makes links from channels read late to channels read early, and time "
-        "reversal confirms them. Shift the channels back first: see 'Sampling skew' "
-        "under 'Preparing data' in the manual."
-    )
-    yield _row(check, step, text, "warning", advice)
 
 
 def _order(evidence: Evidence) -> Iterator[Finding]:
@@ -206,8 +218,13 @@ def _order(evidence: Evidence) -> Iterator[Finding]:
     highest = np.max(fitted.order)
     text = f"The order is {describe_order(fitted.order, evidence.sfreq)}"
     if highest == fitted.ceiling:
-        advice = "Longer delays are not modelled. Raise max_order, or downsample."
-        yield _row("order", highest, f"{text}, at its ceiling.", "warning", advice)
+        status, advice = "note", "Nothing to do: no pair shows a clear longer delay."
+        if evidence.options.max_order is not None:
+            status, advice = (
+                "warning",
+                "Longer delays are not modelled. Raise max_order.",
+            )
+        yield _row("order", highest, f"{text}, at its ceiling.", status, advice)
     elif fitted.ceiling:
         yield _row("order", highest, f"{text}, below its ceiling of {fitted.ceiling}.")
     else:
@@ -231,13 +248,19 @@ def _samples(evidence: Evidence) -> Iterator[Finding]:
     )
 
 
-def _examined(fitted: Fitted) -> str:
-    count = fitted.equations.n_models
-    return f"{count:,} {'sampled ' * fitted.equations.sampled}model{'s' * (count > 1)}"
+def _examined(fitted: Examined) -> str:
+    equations = fitted.equations
+    return count(equations.n_models, "sampled model" if equations.sampled else "model")
 
 
 def _stability(evidence: Evidence) -> Iterator[Finding]:
     equations, n = evidence.fitted.equations, len(evidence.names)
+    if growing := evidence.provenance.unstable:
+        text = "Some signals grow without bound, which gives NaN links."
+        yield _row(
+            "stability", np.inf, text, "warning", "Leave them out.", ", ".join(growing)
+        )
+        return
     if not equations.n_models:
         yield _skipped("stability", "No model could be fitted.")
         return
@@ -287,14 +310,56 @@ def _whiteness(evidence: Evidence) -> Iterator[Finding]:
     yield _row("whiteness", top, text, "warning", advice, names)
 
 
+def _halves(evidence: Evidence) -> Iterator[Finding]:
+    found, check = evidence.fitted.robustness, "split halves"
+    if evidence.fitted.refusal or (found.n_confirmed and np.isnan(found.both_halves)):
+        yield _skipped(check, "The halves of the data could not be checked.")
+    elif not found.n_confirmed:
+        yield _row(check, np.nan, "No link is confirmed, so none has to hold.")
+    else:
+        text = (
+            f"Of {count(found.n_confirmed, 'confirmed link')}, {found.both_halves:.0%} "
+            f"pass in each half of the data, and {found.same_direction:.0%} have the "
+            "same direction in both."
+        )
+        advice = (
+            "The links change over time. Separate states with tmin, tmax or window=."
+        )
+        if found.same_direction < _SAME_DIRECTION:
+            yield _row(check, found.both_halves, text, "warning", advice)
+        else:
+            yield _row(check, found.both_halves, text)
+
+
+def _other_orders(evidence: Evidence) -> Iterator[Finding]:
+    found, check = evidence.fitted.robustness, "other orders"
+    shares = {"half": found.half_order, "twice": found.double_order}
+    tried = {name: share for name, share in shares.items() if not np.isnan(share)}
+    if evidence.fitted.refusal or (found.n_confirmed and not tried):
+        yield _skipped(check, "No other order could be fitted.")
+    elif not found.n_confirmed:
+        yield _row(check, np.nan, "No link is confirmed, so none has to hold.")
+    else:
+        parts = " and ".join(f"{share:.0%} at {name}" for name, share in tried.items())
+        text = (
+            f"Of {count(found.n_confirmed, 'confirmed link')}, {parts} the order pass."
+        )
+        # Half the order misses a long delay by design, so only twice can warn.
+        if found.double_order < _MOST_HOLD:
+            advice = "Report the order, and rely on the links that hold at both."
+            yield _row(check, min(tried.values()), text, "warning", advice)
+        else:
+            yield _row(check, min(tried.values()), text)
+
+
 def judge(evidence: Evidence) -> list[Finding]:
     """Return the findings on the signals, then those on the models."""
-    checks = _unusable, _rank, _level, _amplitude, _lowpass, _hum, _skew
+    checks = _unusable, _rank, _level, _amplitude, _lowpass, _transients, _hum
     found = [finding for check in checks for finding in check(evidence)]
     if refusal := evidence.fitted.refusal:
         text = "The analysis would be refused with these settings."
         found.append(_row("model", np.nan, text, "warning", refusal))
-    checks_of_models = _order, _samples, _stability, _whiteness
+    checks_of_models = _order, _samples, _stability, _whiteness, _halves, _other_orders
     return found + [
         finding for check in checks_of_models for finding in check(evidence)
     ]

@@ -8,12 +8,12 @@ from functools import partial
 import numpy as np
 from scipy import special
 
-from ..analysis.design import Design
-from ..analysis.fitting import sum_moments
-from ..analysis.planning import Plan
+from ..analysis.network import Network
+from ..analysis.summing import sum_moments
+from ..analysis.usable import Usable
 from ..core.fit import Fit
 from ..core.grams import total_gram
-from ..core.linalg import whitener
+from ..core.linalg import WORKSPACE, spectral_radius, whitener
 from ..core.models import Models
 from ..core.moments import Moments, accumulate
 from ..core.workers import Workers
@@ -22,7 +22,8 @@ from ..utils.limits import check_memory
 
 # Roots cost the cube of a model's weights. This allows 64 channels at order 25.
 _MOST_MODELS, _ROOT_BUDGET = 2016, 2016 * 50**3
-_FEWEST_LAGS, _EXTRA_LAGS, _WIDEST_GRAM, _WORKSPACE = 25, 10, 6000, 2**21
+# Whiteness is tested at 25 lags, or 10 past the order, within a Gram matrix of 290 MB.
+_FEWEST_LAGS, _EXTRA_LAGS, _WIDEST_GRAM = 25, 10, 6000
 
 
 @dataclass(frozen=True)
@@ -63,25 +64,31 @@ NO_EQUATIONS = Equations(np.zeros(0, int), np.zeros(0), np.zeros(0), np.zeros(0)
 
 
 def lagged_moments(
-    recording: Recording, design: Design, lags: int, workers: Workers
+    recording: Recording, network: Network, lags: int, workers: Workers
 ) -> Moments:
     """Sum moments on which nothing is fitted, so that any amount of data will do."""
-    spans, layout = recording.spans(lags), design.layout
+    spans, pairs = recording.spans(lags), network.signal_pairs
     check_memory(
-        (12 * layout.size + 4 * layout.n_channels * len(spans)) * (lags + 1),
-        f"the diagnosis of {layout.n_channels:,} signals",
+        (12 * pairs.size + 4 * pairs.n_channels * len(spans)) * (lags + 1),
+        f"the diagnosis of {pairs.n_channels:,} signals",
         "Pick fewer channels",
     )
     return accumulate(
-        recording.read, [spans], lags, layout, workers, intercept=len(spans) == 1
+        recording.read,
+        [spans],
+        lags,
+        pairs,
+        workers,
+        intercept=len(spans) == 1,
+        floor=recording.floor,
     )
 
 
-def _sample_pairs(design: Design, order: int) -> np.ndarray:
+def sample_pairs(network: Network, order: int) -> np.ndarray:
     """Keep all pairs or, if they are too many, some partners of every node."""
-    pairs, n = design.pairs, len(design.names)
-    most = min(_MOST_MODELS, _ROOT_BUDGET // (design.model_size * order) ** 3)
-    if design.given_nodes.all() or pairs.sum() <= 2 * most:
+    pairs, n = network.pairs, len(network.names)
+    most = min(_MOST_MODELS, _ROOT_BUDGET // (network.model_size * order) ** 3)
+    if network.given_nodes.all() or pairs.sum() <= 2 * most:
         return pairs
     draws = np.where(pairs, np.random.default_rng(0).random((n, n)), np.inf)
     limit = np.sort(draws, axis=1)[:, [max(most // n, 1) - 1]]
@@ -96,14 +103,6 @@ def _residual_lags(recording: Recording, order: int, m: int) -> int:
     short = np.diff(recording.segments).max() < 4 * lags
     allowed = (2 * counts >= counts[0]) & ((order + lags + 1) * m <= _WIDEST_GRAM)
     return int(lags.max(initial=0, where=allowed & ~short))
-
-
-def _radius(fit: Fit) -> np.ndarray:
-    """Return the spectral radius of each model's companion matrix."""
-    size = fit.order * fit.m
-    companion = np.zeros((*fit.batch, size, size)) + np.eye(size, k=fit.m)
-    companion[..., -fit.m :, :] = fit.coefs
-    return np.abs(np.linalg.eigvals(companion)).max(axis=-1)
 
 
 def _explained(fit: Fit, gram: np.ndarray) -> np.ndarray:
@@ -127,7 +126,7 @@ def _examine(own: Moments, longer: Moments | None, models: Models) -> np.ndarray
     """Return the four arrays of :class:`Equations` for a batch, shape (4, n)."""
     fit = Fit(total_gram(own, models))
     found = np.full((4, *models.channels.shape), np.nan)
-    found[0], found[1] = models.channels, _radius(fit)[..., None]
+    found[0], found[1] = models.channels, spectral_radius(fit.coefs)[..., None]
     if longer is not None:
         n, lags = longer.n_windows, longer.order - fit.order
         share = _explained(fit, total_gram(longer, models))
@@ -142,29 +141,25 @@ def _examine(own: Moments, longer: Moments | None, models: Models) -> np.ndarray
     return found.reshape(4, -1)
 
 
-def _batch_size(lags: int, m: int) -> int:
-    return max(1, _WORKSPACE // ((lags + 1) * m) ** 2)
-
-
 def examine_models(
-    recording: Recording, design: Design, order: int | np.ndarray, workers: Workers
+    recording: Recording, network: Network, order: int | np.ndarray, workers: Workers
 ) -> Equations:
-    """Fit the design's models, at one order or each at its own, and examine them."""
-    pairs = _sample_pairs(design, max(1, int(np.max(order))))
-    found, n_models, m = [np.zeros((4, 0))], 0, design.model_size
+    """Fit the network's models, at one order or each at its own, and examine them."""
+    pairs = sample_pairs(network, max(1, int(np.max(order))))
+    found, n_models, m = [np.zeros((4, 0))], 0, network.model_size
     for p in np.unique(order)[np.unique(order) > 0].tolist():
-        own = sum_moments(recording, design, p, workers, by_block=False)
+        own = sum_moments(recording, network, p, workers)
         lags = _residual_lags(recording, p, m)
-        longer = lagged_moments(recording, design, p + lags, workers) if lags else None
+        longer = lagged_moments(recording, network, p + lags, workers) if lags else None
         size = ((p + lags + 1) * m) ** 2
-        most = partial(_batch_size, p + lags)
-        batches = Plan.of(design, own).batches(pairs & (order == p), most)
+        usable = Usable.of(network, own, recording.silent_channels())
+        batches = usable.batches(pairs & (order == p), max(1, WORKSPACE // size))
         count = sum(models.nodes[..., 0].size for models in batches)
         work = partial(_examine, own, longer)
         found += workers.map(work, batches, count * size, "Examining models")
         n_models += count
     variable, radius, predictable, p_white = np.concatenate(found, axis=1)
-    sampled = bool((pairs != design.pairs).any())
+    sampled = bool((pairs != network.pairs).any())
     return Equations(
         variable.astype(int), radius, predictable, p_white, n_models, sampled
     )

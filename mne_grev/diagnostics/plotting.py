@@ -93,10 +93,10 @@ def _amplitude(ax: Axes, evidence: Evidence, columns: Columns) -> None:
 def _spectrum(ax: Axes, evidence: Evidence) -> None:
     freqs, power = evidence.spectrum
     ax.plot(freqs, 10 * np.log10(power / power.max()), color=BLUE, linewidth=1)
-    nyquist, lowpass = evidence.sfreq / 2, evidence.provenance["lowpass"] or np.inf
+    nyquist, lowpass = evidence.sfreq / 2, evidence.provenance.lowpass or np.inf
     marks = {
         "Low-pass": ([lowpass] if lowpass < nyquist else [], "0.2", "--"),
-        "Hum, removed": (evidence.provenance["line_freqs"], "0.45", ":"),
+        "Hum, removed": (evidence.provenance.line_freqs, "0.45", ":"),
         "Hum, remaining": (evidence.lines_left, RED, ":"),
     }
     entries = {

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import math
 import warnings
 from types import ModuleType
 
 import numpy as np
 from scipy import special
 
-from ..core.blocks import chunks
+from ..core.blocks import chunk_length, chunks
+from ..core.frames import evenly
 from ..inputs.recording import Recording
-from ..inputs.scan import chunk_length
 from ..utils.progress import progress
 
 LEVEL_COLUMNS = ("adf_statistic", "adf_p", "kpss_statistic", "kpss_p", "slow_share")
@@ -22,14 +23,9 @@ _FEWEST_SEGMENTS, _MOST_SEGMENTS = 4, 24
 _CHANCE_RANGE = 8
 
 
-def spread(items: np.ndarray, most: int) -> np.ndarray:
-    """Keep at most this many items, evenly spaced."""
-    return items[np.linspace(0, len(items) - 1, min(most, len(items))).astype(int)]
-
-
 def _thinned(recording: Recording, start: int, stop: int) -> np.ndarray:
     """Read every k-th sample of a segment, which keeps its trends and unit roots."""
-    step = -((start - stop) // _LONGEST)
+    step = math.ceil((stop - start) / _LONGEST)
     length = max(1, chunk_length(recording.n_channels) // step) * step
     pieces = (
         recording.read(first, min(first + length, stop))[:, ::step].copy()
@@ -61,7 +57,7 @@ def level_tests(recording: Recording) -> dict[str, np.ndarray]:
     lengths = np.diff(recording.segments)[:, 0]
     count = int(np.clip(_ENOUGH // lengths.max(), _FEWEST_SEGMENTS, _MOST_SEGMENTS))
     long = recording.segments[lengths >= max(lengths.max() / 2, _SHORTEST)]
-    series = [_thinned(recording, *ends) for ends in spread(long, count)]
+    series = [_thinned(recording, *ends) for ends in evenly(long, count)]
     n = recording.n_channels
     table = np.full((n, len(LEVEL_COLUMNS)), np.nan)
     for row in progress(range(n), n, "ADF and KPSS"):
@@ -75,7 +71,7 @@ def level_tests(recording: Recording) -> dict[str, np.ndarray]:
 
 def _cell_power(recording: Recording) -> np.ndarray:
     """Return the mean square along all data and along the units, (2, n, n_cells)."""
-    spans, bounds = recording.spans(0), recording.bounds
+    spans, bounds = recording.spans(0), recording.units.bounds
     total, done = np.diff(spans).sum(), 0
     sums = np.zeros((2, recording.n_channels + 1, _N_CELLS))
     for chunk in chunks([spans], chunk_length(recording.n_channels)):

@@ -1,22 +1,29 @@
-"""Arrays and source estimates, which carry no annotations."""
+"""Arrays, which carry no annotations."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import partial
 from typing import Any
 
-import mne
 import numpy as np
 
+from ..core.frames import evenly
 from ..utils.limits import check_memory
-from ..utils.messages import listing
+from ..utils.names import check_unique
 from ..utils.validation import check_positive
-from .containers import Container, find_names
-from .timeline import Timeline, join_readers, time_range
+from .containers import Container, find_distinct
+from .recording import Recording
+from .segments import epochs_reader, join_readers, time_range
+from .units import Units
+
+# So many arrays of different lengths are trials. Fewer are runs, and have no average.
+_FEWEST_TRIALS = 8
+# Along time, neighbours differ by much less than distant samples do. Between epochs
+# they do not. An axis is told by these ratios, on a sample of this many values a side.
+_SMOOTH, _ROUGH, _SAMPLED = 0.6, 0.8, 64
 
 
-def _as_signals(data: Any) -> np.ndarray:
+def as_signals(data: Any) -> np.ndarray:
     """Return real numbers of shape (n_epochs, n_channels, n_times), without a copy."""
     x = np.asarray(data)
     if x.dtype.kind not in "iuf":
@@ -34,142 +41,142 @@ def _as_signals(data: Any) -> np.ndarray:
             "An array must have the shape (n_channels, n_times) or (n_epochs, "
             f"n_channels, n_times), got {x.shape}."
         )
-    return x.reshape(-1, *x.shape[-2:]) if x.ndim == 3 else x[None]
+    return x if x.ndim == 3 else x[None]
 
 
-def _fetch(x: np.ndarray, rows: list[int], start: int, stop: int) -> np.ndarray:
-    return np.ascontiguousarray(x[rows, start:stop], dtype=float)
+def _roughness(x: np.ndarray) -> float:
+    """Return how much neighbours along the first axis differ, against distant ones."""
+    half = len(x) // 2
+    near, far = np.abs(x[1:] - x[:-1]).mean(), np.abs(x[half:] - x[:-half]).mean()
+    return float(near / far) if far > 0 else 1.0
 
 
-def lay_out_epochs(parts: list[np.ndarray]) -> np.ndarray:
-    """Copy (n_epochs, n_channels, n_times) arrays onto one time line."""
-    sizes = [len(x) * x.shape[-1] for x in parts]
-    check_memory(parts[0].shape[1] * sum(sizes), "a copy of the epochs", "Pick fewer")
-    out = np.empty((parts[0].shape[1], sum(sizes)))
-    for x, stop, size in zip(parts, np.cumsum(sizes), sizes, strict=True):
-        out[:, stop - size : stop].reshape(len(out), len(x), -1)[:] = x.swapaxes(0, 1)
-    return out
+def _check_time_is_last(x: np.ndarray) -> None:
+    """Refuse epochs whose first axis is plainly time, as MATLAB tools store them."""
+    if min(len(x), x.shape[-1]) < 2 or len(x) < _SAMPLED // 2:
+        return
+    some = x[:_SAMPLED, evenly(np.arange(x.shape[1]), 8), :_SAMPLED].astype(float)
+    with np.errstate(invalid="ignore"):
+        some -= some.mean(axis=-1, keepdims=True)
+        turned = _roughness(some) < _SMOOTH and _roughness(some.T) > _ROUGH
+    if turned:
+        raise ValueError(
+            f"The array looks transposed: its shape {x.shape} means {len(x)} epochs of "
+            f"{x.shape[-1]} samples, but the data are smooth along the first axis and "
+            "not along the last. For (samples, channels, trials), pass data.T."
+        )
+
+
+def _event_names(events: Any, n_epochs: int) -> np.ndarray:
+    """Return a name for each epoch, from labels or from MNE's array of events."""
+    if events is None:
+        return np.full(n_epochs, "", object)
+    labels = np.asarray(events)
+    labels = labels[:, 2] if labels.ndim == 2 and labels.shape[1] == 3 else labels
+    if labels.shape != (n_epochs,):
+        raise ValueError(
+            f"events must hold a type for each of the {n_epochs} epochs, or be MNE's "
+            f"array of as many events, got the shape {np.shape(events)}. If epochs "
+            "were "
+            "dropped, pass epochs.events."
+        )
+    return labels.astype(str).astype(object)
 
 
 class Arrays(Container):
-    """An array, or arrays one after another: epochs if equally long, or else runs."""
+    """An array, or arrays one after another, which are epochs or runs."""
 
     kind = "array"
 
     def __init__(
-        self, first: Any, items: Iterable[Any], sfreq: Any, names: Any
+        self, first: Any, items: Iterable[Any], sfreq: Any, names: Any, events: Any
     ) -> None:
-        self._items, self.info = items, {}
-        shape = _as_signals(first).shape
-        if names is None and shape[1] > shape[2] * (1 if np.ndim(first) == 2 else 4):
+        self._items, self._events, self.info = items, events, {}
+        self._parts: list[tuple[np.ndarray, float]] = []
+        x = as_signals(first)
+        if names is None and x.shape[1] > x.shape[2] * (
+            1 if np.ndim(first) == 2 else 4
+        ):
             raise ValueError(
                 f"The array looks transposed: its shape {np.shape(first)} means "
-                f"{shape[1]} channels of {shape[2]} samples. Channels come first and "
+                f"{x.shape[1]} channels of {x.shape[2]} samples. Channels come first "
+                "and "
                 "time last. If the shape is as intended, pass names=."
             )
+        _check_time_is_last(x)
         if sfreq is None:
             raise ValueError("An array needs its sampling rate in Hz: pass sfreq=.")
         self.sfreq = check_positive("sfreq", sfreq)
-        self._name(range(shape[1]) if names is None else names, shape)
+        self._name(range(x.shape[1]) if names is None else names, x.shape)
 
     def _name(self, names: Iterable[Any], shape: tuple[int, ...]) -> None:
         self.names = [str(getattr(name, "name", name)) for name in names]
         if len(self.names) != shape[-2]:
-            turned = len(self.names) == shape[-1]
-            raise ValueError(
-                f"There are {len(self.names)} names for {shape[-2]} channels."
-                + turned
-                * " The array looks transposed: channels come first, time last."
-            )
-        if len(set(self.names)) < len(self.names):
-            twice = {name for name in self.names if self.names.count(name) > 1}
-            raise ValueError(f"Names must be unique, but {listing(twice)} repeat.")
-
-    def _unpack(self, item: Any) -> tuple[np.ndarray, float]:
-        """Return an item's signals and the time of its first sample."""
-        return _as_signals(item), 0.0
+            message = f"There are {len(self.names)} names for {shape[-2]} channels."
+            if len(self.names) == shape[-1]:
+                message += (
+                    " The array looks transposed: channels come first, time last."
+                )
+            raise ValueError(message)
+        check_unique(self.names)
 
     def pick(self, picks: Any) -> list[str]:
         """Return the names of the picked channels."""
         if picks is None or (isinstance(picks, str) and picks in {"all", "data"}):
             return self.names
-        return [self.names[i] for i in find_names(picks, self.names, "picks")]
+        return [self.names[i] for i in find_distinct(picks, self.names, "picks")]
 
-    def read(
-        self, names: list[str], tmin: float | None, tmax: float | None
-    ) -> Timeline:
-        """Lay out these channels between two times."""
-        rows = find_names(names, self.names, "picks")
-        parts: list[np.ndarray] = []
-        onsets = []
-        for item in self._items:
+    def _unpack(self, item: Any) -> tuple[np.ndarray, float]:
+        """Return an item's signals and the time of its first sample."""
+        return as_signals(item), 0.0
+
+    def _gather(
+        self, rows: list[int]
+    ) -> tuple[list[tuple[np.ndarray, float]], list[int]]:
+        """Return each item's signals and onset, and where these rows are in them."""
+        size = 0
+        for item in self._items:  # a generator runs once, so its items are kept
             x, onset = self._unpack(item)
             if x.shape[1] != len(self.names):
                 raise ValueError(
-                    f"Item {len(parts)} of the list has {x.shape[1]} channels, but the "
-                    f"first has {len(self.names)}. All need the same channels."
+                    f"Item {len(self._parts)} of the list has {x.shape[1]} channels, "
+                    "but "
+                    f"the first has {len(self.names)}. All need the same channels."
                 )
-            start, stop = time_range(onset, x.shape[-1], self.sfreq, tmin, tmax)
-            x = x[..., start:stop]
-            parts.append(x if names == self.names else x[:, rows])
-            onsets += [onset + start / self.sfreq] * len(x)
-        lengths = [x.shape[-1] for x in parts for _ in range(len(x))]
-        bounds = np.cumsum([0, *lengths])
-        if len(lengths) > 1 and (len(set(lengths)) == 1 or len(lengths) > len(parts)):
-            data = lay_out_epochs(parts)
-            return Timeline(
-                lambda start, stop: data[:, start:stop],
-                names,
-                self.sfreq,
-                bounds,
-                np.array(onsets),
-                events=list(zip(lengths, onsets, strict=True)),
+            self._parts.append((x, onset))
+            size += x.size
+            if len(self._parts) > 1:
+                check_memory(2 * size, "the arrays and their copy", "Pass fewer")
+        return self._parts, rows
+
+    def read(
+        self, names: list[str], tmin: float | None = None, tmax: float | None = None
+    ) -> Recording:
+        """Lay out these channels; see :meth:`Container.read`."""
+        parts, rows = self._gather(find_distinct(names, self.names, "picks"))
+        counts = [len(x) for x, _ in parts]
+        alike = len({x.shape[-1] for x, _ in parts}) == 1
+        trials = alike or max(counts) > 1 or len(parts) >= _FEWEST_TRIALS
+        if self._events is not None or (trials and sum(counts) > 1):
+            units = Units.of(
+                np.repeat([x.shape[-1] for x, _ in parts], counts),
+                np.repeat([onset for _, onset in parts], counts),
+                runs=np.zeros(sum(counts), int),
+                events=_event_names(self._events, sum(counts)),
             )
-        self.n_runs, every = len(parts), list(range(len(names)))
-        fetch = join_readers([partial(_fetch, x[0], every) for x in parts], bounds)
-        return Timeline(fetch, names, self.sfreq, bounds, np.array(onsets))
-
-
-class SourceEstimates(Arrays):
-    """Source estimates, whose vertices are the channels."""
-
-    kind = "source"
-
-    def __init__(self, first: Any, items: Iterable[Any], names: Any) -> None:
-        if first.data.ndim != 2:
-            raise ValueError(
-                "A vector source estimate has three signals a vertex. Reduce it with "
-                "stc.project('pca'), or apply the inverse with pick_ori='normal'."
+        else:
+            ranges = [
+                time_range(t, x.shape[-1], self.sfreq, tmin, tmax) for x, t in parts
+            ]
+            parts = [
+                (x[..., start:stop], onset + start / self.sfreq)
+                for (x, onset), (start, stop) in zip(parts, ranges, strict=True)
+            ]
+            units = Units.of(
+                [x.shape[-1] for x, _ in parts],
+                [onset for _, onset in parts],
+                origins=np.array([start for start, _ in ranges]),
             )
-        self._items, self._first, self.info = items, first, {}
-        self.sfreq = float(np.format_float_positional(first.sfreq, 7, fractional=False))
-        surface = not isinstance(first, mne.VolSourceEstimate)
-        spaces = ["lh", "rh"] * surface + [
-            f"vol{i}" for i in range(len(first.vertices))
-        ]
-        self._keys = [
-            f"{space}-{vertex}"
-            for space, vertices in zip(spaces, first.vertices, strict=False)
-            for vertex in vertices
-        ]
-        self._name(self._keys if names is None else names, first.data.shape)
-
-    def _unpack(self, item: Any) -> tuple[np.ndarray, float]:
-        first = self._first
-        same = type(item) is type(first) and np.isclose(item.sfreq, first.sfreq)
-        if not same or not all(map(np.array_equal, item.vertices, first.vertices)):
-            raise ValueError(
-                "All source estimates need the same kind, vertices and sampling rate."
-            )
-        return _as_signals(item.data), item.tmin
-
-    def members(self, node: Any) -> list[str]:
-        """Return the vertices of a label, or of a list of names or numbers."""
-        if isinstance(node, mne.BiHemiLabel):
-            return self.members(node.lh) + self.members(node.rh)
-        if not isinstance(node, mne.Label):
-            return self.pick(node)
-        inside = {f"{node.hemi}-{vertex}" for vertex in node.vertices}
-        return [
-            n for n, key in zip(self.names, self._keys, strict=True) if key in inside
-        ]
+        readers = [epochs_reader(x, rows) for x, _ in parts]
+        read = join_readers(readers, units.bounds[np.cumsum([0, *counts])])
+        return Recording.of(read, names, self.sfreq, units)

@@ -4,12 +4,30 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..utils.messages import listing
-from .timeline import Timeline
+from ..utils.names import find_names
+from .recording import Recording
+
+
+class Projection(NamedTuple):
+    """The inactive projectors that act on some channels.
+
+    Attributes
+    ----------
+    channels : list of str
+        The channels that they need.
+    matrices : list of ndarray
+        For each run, the matrix from those to the channels. Empty without projectors.
+    names : list of str
+        The projectors' descriptions.
+    """
+
+    channels: list[str]
+    matrices: list[np.ndarray]
+    names: list[str]
 
 
 class Container(ABC):
@@ -24,14 +42,16 @@ class Container(ABC):
     sfreq : float
         The sampling rate in Hz.
     info : mne.Info | dict
-        What is known of filters and mains.
+        What is known of the subject, filters and mains.
+    in_memory : bool
+        Whether the caller's data are loaded.
     """
 
     kind: str
     names: list[str]
     sfreq: float
     info: Any
-    n_runs: int = 1
+    in_memory: bool = True
 
     @abstractmethod
     def pick(self, picks: Any) -> list[str]:
@@ -39,37 +59,45 @@ class Container(ABC):
 
     @abstractmethod
     def read(
-        self, names: list[str], tmin: float | None, tmax: float | None
-    ) -> Timeline:
-        """Lay out these channels between two times."""
+        self, names: list[str], tmin: float | None = None, tmax: float | None = None
+    ) -> Recording:
+        """Lay out these channels as a streamed recording, without their bad stretches.
+
+        Runs are cut to ``tmin`` and ``tmax``. Epochs stay whole, to be cleaned whole.
+        """
 
     def members(self, node: Any) -> list[str]:
         """Return the channels that make up a node."""
         return self.pick(node)
 
-    def sensors(self, names: list[str]) -> tuple[np.ndarray | None, list[str] | None]:
-        """Return the channels' positions in head coordinates, and their types."""
-        return None, None
+    def good_channels(self) -> list[str]:
+        """Return the channels that are not marked as bad."""
+        return self.names
+
+    def body_channels(self) -> list[str]:
+        """Return the channels that are typed as EEG, but named as something else."""
+        return []
+
+    def types(self, names: list[str]) -> list[str] | None:
+        """Return the channels' types."""
+        return None
+
+    def positions(self, names: list[str]) -> np.ndarray | None:
+        """Return the channels' positions in head coordinates."""
+        return None
+
+    def projection(self, names: list[str]) -> Projection:
+        """Return the projectors that have yet to be applied to these channels."""
+        return Projection(names, [], [])
+
+    def annotations(self) -> list[list[Any]]:
+        """Return the onset, duration and description of a single Raw's annotations."""
+        return []
 
 
-def find_names(wanted: Any, names: Sequence[str], what: str) -> list[int]:
-    """Return the positions of one or several names or numbers among ``names``."""
-    if isinstance(wanted, slice):
-        return list(range(len(names))[wanted])
-    places = {name: place for place, name in enumerate(names)}
-    found = []
-    for item in (
-        wanted if np.iterable(wanted) and not isinstance(wanted, str) else [wanted]
-    ):
-        if isinstance(item, str) and item in places:
-            found.append(places[item])
-        elif np.issubdtype(type(item), np.integer) and -len(names) <= item < len(names):
-            found.append(int(item) % len(names))
-        else:
-            raise ValueError(
-                f"{what} holds {item!r}, which is neither a number below {len(names)} "
-                f"nor one of the names {listing(names)}."
-            )
+def find_distinct(wanted: Any, names: Sequence[str], what: str) -> list[int]:
+    """Return the positions of at least one name or number, each once."""
+    found = list(dict.fromkeys(find_names(wanted, names, what)))
     if not found:
         raise ValueError(f"{what} is empty: give names or numbers.")
-    return list(dict.fromkeys(found))
+    return found

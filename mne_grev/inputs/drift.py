@@ -1,48 +1,51 @@
-"""Find slow drift, which channels share and which then acts as a common driver."""
+"""Find slow drift, which channels share and which then acts as a common driver.
+
+Segments are summed in bins, and the cosine transform of those sums tells how much
+power the slowest shapes have.
+"""
 
 from __future__ import annotations
+
+import math
 
 import numpy as np
 from scipy import fft
 
-from ..core.moments import Reader
-from .scan import chunk_length
+from ..core.blocks import chunk_length
+from ..core.frames import evenly
+from .recording import Recording
 
-_FEWEST_BINS, _MOST_BINS = 16, 1024
+# Bins last a quarter of a second and 16 samples, if that leaves a segment 16 to 1,024.
+_BIN_SECONDS, _SHORTEST_BIN, _FEWEST_BINS, _MOST_BINS = 0.25, 16, 16, 1024
+# Drift shows best in the longest segments, and as well in some as in all.
+_LENGTHS_TRIED, _SEGMENTS_TRIED = 8, 64
+# The slowest tenth of the cosines is held against the mean of this range of them.
+_SLOW, _REFERENCE = 0.1, (0.15, 0.75)
+# Each limit is a ratio of powers: what a 1/f spectrum explains, and what chance adds
+# to that in one segment. Chance shrinks with the number of segments.
+_WAVE_LIMIT, _WAVE_CHANCE = 50, 200
+_SLOPE_LIMIT, _SLOPE_CHANCE = 2, 58
+# With this many segments, the even cosines tell how steeply the spectrum itself rises.
+# From one octave to the next that is fourfold at most, as for a random walk.
+_ENOUGH_SEGMENTS, _STEEPEST_RISE = 8, 4
+# Slopes count if they show in this share of the channels.
+_SLOPING_SHARE = 0.25
 
 
-def _bin_sums(
-    read: Reader, n: int, starts: np.ndarray, length: int, width: int
-) -> np.ndarray:
-    """Sum segments of one length in bins, giving (n_channels, n_segments, n_bins)."""
-    used, step = length // width * width, max(1, chunk_length(n) // width) * width
-    parts = [
-        np.einsum(
-            "nbt->nb",
-            read(start + i, start + min(i + step, used)).reshape(n, -1, width),
-        )
-        for start in starts.tolist()
-        for i in range(0, used, step)
-    ]
-    return np.concatenate(parts, axis=1).reshape(n, len(starts), -1)
-
-
-def has_drift(
-    read: Reader, n_channels: int, segments: np.ndarray, sfreq: float, evoked: bool
-) -> bool:
+def has_drift(recording: Recording, evoked: bool) -> bool:
     """Tell whether channels have more power at their slowest than a 1/f rise explains.
 
     With ``evoked``, what all segments share is about to be removed, and is ignored.
     """
+    segments = recording.segments
     lengths = segments[:, 1] - segments[:, 0]
-    for length in sorted(set(lengths.tolist()), reverse=True)[:8]:
+    for length in sorted(set(lengths.tolist()), reverse=True)[:_LENGTHS_TRIED]:
         if length < _FEWEST_BINS:
             break
-        width = max(round(sfreq / 4), 16, -(-length // _MOST_BINS))
-        width = min(width, length // _FEWEST_BINS)
-        starts = segments[lengths == length, 0]
-        starts = starts[:: -(-len(starts) // 64)]
-        cosines = fft.dct(_bin_sums(read, n_channels, starts, length, width))
+        width = max(round(_BIN_SECONDS * recording.sfreq), _SHORTEST_BIN)
+        width = min(max(width, math.ceil(length / _MOST_BINS)), length // _FEWEST_BINS)
+        starts = evenly(segments[lengths == length, 0], _SEGMENTS_TRIED)
+        cosines = fft.dct(_bin_sums(recording, starts, length, width))
         if evoked:
             cosines -= cosines.mean(axis=1, keepdims=True)
         if _too_slow(np.square(cosines).sum(axis=1), max(1, len(starts) - evoked)):
@@ -50,19 +53,35 @@ def has_drift(
     return False
 
 
+def _bin_sums(
+    recording: Recording, starts: np.ndarray, length: int, width: int
+) -> np.ndarray:
+    """Sum segments of one length in bins, giving (n_channels, n_segments, n_bins)."""
+    n, ones = recording.n_channels, np.ones(width)
+    used, step = length // width * width, max(1, chunk_length(n) // width) * width
+    parts = [
+        recording.read(start + i, start + min(i + step, used)).reshape(n, -1, width)
+        @ ones
+        for start in starts.tolist()
+        for i in range(0, used, step)
+    ]
+    return np.concatenate(parts, axis=1).reshape(n, len(starts), -1)
+
+
 def _too_slow(power: np.ndarray, count: int) -> bool:
     """Judge the power of cosines, (n_channels, n_bins), summed over some segments."""
     n_channels, n_bins = power.shape
-    above = power[:, n_bins * 3 // 20 : n_bins * 3 // 4].mean(axis=1)
+    first, last = (int(share * n_bins) for share in _REFERENCE)
+    reference = power[:, first:last].mean(axis=1)
     # Strong slow waves of any shape, in two channels: one alone makes no link.
-    slow = power[:, 1 : n_bins // 10 + 1].max(axis=1)
-    if np.count_nonzero(slow > (50 + 200 / count) * above) >= 2:
+    slow = power[:, 1 : int(_SLOW * n_bins) + 1].max(axis=1)
+    if np.count_nonzero(slow > (_WAVE_LIMIT + _WAVE_CHANCE / count) * reference) >= 2:
         return True
-    # Weaker slopes, in a quarter of the channels. A slope leaves the even cosines
-    # alone, so with enough segments they tell what to expect without it.
-    if count >= 8:
-        rise = np.clip(power[:, 2] / (power[:, 4] + 1e-300), 1, 4)
-        sloping = power[:, 1] > (2 + 58 / count) * np.maximum(above, power[:, 2] * rise)
-    else:
-        sloping = power[:, 1] > 60 * above
-    return bool(np.count_nonzero(sloping) >= max(2, n_channels / 4))
+    # Weaker slopes, which raise the first cosine and leave the even ones alone.
+    limit = (_SLOPE_LIMIT + _SLOPE_CHANCE) * reference
+    if count >= _ENOUGH_SEGMENTS:
+        rise = power[:, 2] / np.maximum(power[:, 4], np.finfo(float).tiny)
+        expected = np.maximum(reference, power[:, 2] * rise.clip(1, _STEEPEST_RISE))
+        limit = (_SLOPE_LIMIT + _SLOPE_CHANCE / count) * expected
+    n_sloping = np.count_nonzero(power[:, 1] > limit)
+    return bool(n_sloping >= max(2, _SLOPING_SHARE * n_channels))

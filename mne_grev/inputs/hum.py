@@ -1,45 +1,135 @@
-"""Find mains hum and its harmonics."""
+"""Find mains hum and its harmonics, as sharp peaks in a Welch spectrum."""
 
 from __future__ import annotations
 
-from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft, special
 
-from ..core.moments import Reader
-from ..core.workers import Workers
-from .scan import chunk_length
+from ..core.frames import evenly, frame_spectra, frame_starts, read_frames
+from .recording import Recording
 
-# A line exceeds the bins 2 to 6 away, on both sides, by this ratio at least.
-_NEAR, _LEAST_RATIO = 6, 1.5
-# Peaks within this many Hz show the ripple of a filter's stop band, which is no line.
+# Frames last 2 to 8 s, so that there are this many if the data allow. Half overlap,
+# which costs little independence, is used unless there are twice as many.
+_SHORTEST_FRAME, _LONGEST_FRAME, _ENOUGH_FRAMES, _OVERLAP_WORTH = 2, 8, 12, 0.95
+# More samples than this, or more frames if those are long, would show no more.
+_MOST_SAMPLES, _FRAMES_KEPT = 2**17, 32
+# A peak is held against the bins from 2 to this many away, on its higher side.
+_NEAR = 6
+# It must exceed them by this ratio, and by more than chance would with this p-value.
+_LEAST_RATIO, _FIRST_P = 1.5, 1e-3
+# One sure line tells where its harmonics lie, so they need less. Those past Nyquist
+# have to have come through the amplifier's filter, and need more.
+_HARMONIC_P, _ALIAS_P, _ALIAS_RATIO = 0.01, 1e-4, 3.0
+# Peaks within this many Hz of each other are the ripple of a filter's stop band.
 _RIPPLE = 4.5
-# How far from its nominal frequency a harmonic is looked for, in Hz.
-_WIDEST = 2.0
-_MOST_SAMPLES = 2**17
+# Harmonic k is looked for within 0.3 + 0.25 k Hz, and 2 Hz at most: grids hold their
+# frequency to half a per cent, and amplifiers' clocks add a little.
+_CLOCK_SLACK, _GRID_SLACK, _WIDEST = 0.3, 0.25, 2.0
+# Harmonics are tried up to Nyquist within these counts, unless their alias lies below
+# this frequency, among the brain's own rhythms.
+_FEWEST_HARMONICS, _MOST_HARMONICS, _LOWEST_ALIAS = 5, 50, 30.0
+# A line this close to Nyquist merges with its mirror image; lines this close to each
+# other share a notch. Both are in Hz.
+_MIRRORED, _SAME_LINE = 0.5, 0.05
+_TINY = 1e-30
 
 
-def _frames(segments: np.ndarray, sfreq: float) -> tuple[np.ndarray, int, float]:
+class Hum(NamedTuple):
+    """The outcome of the search for hum.
+
+    Attributes
+    ----------
+    lines : list of float
+        The frequencies to remove in Hz, rising.
+    strongest : float
+        The sharpest line that showed, or 0 if none did.
+    resolution : float
+        The spacing of the spectrum in Hz.
+    """
+
+    lines: list[float]
+    strongest: float = 0.0
+    resolution: float = np.inf
+
+
+def find_hum(recording: Recording, mains: list[float], certain: bool = False) -> Hum:
+    """Return the frequencies at which any channel carries hum.
+
+    ``mains`` are the nominal frequencies to try. With ``certain``, their harmonics
+    are returned even where no line shows.
+    """
+    sfreq = recording.sfreq
+    starts, length, count = _choose_frames(recording)
+    # In shorter frames, a line's neighbours reach 0 Hz or the next harmonic.
+    resolved = [base for base in mains if base * length / sfreq >= 2 * _NEAR]
+    base, k = _harmonics(mains if certain else resolved, sfreq, certain)
+    if not len(k):
+        return Hum([])
+    centres, aliased = _fold(base * k, sfreq), base * k > sfreq / 2
+    if not resolved:
+        return Hum(sorted(centres[~aliased].tolist()))
+    bands = _Bands(recording, starts, length, count, centres)
+    widths = np.minimum(_CLOCK_SLACK + _GRID_SLACK * k, _WIDEST)
+    found, ratio, p = bands.search(centres, widths)
+    sure = (ratio > _LEAST_RATIO) & (p < _FIRST_P / len(k))
+    sure &= base * k < sfreq / 2 - _MIRRORED
+
+    lines: list[float] = []
+    for own in (base == nominal for nominal in mains):
+        if not (certain or sure[own].any()):
+            continue
+        best = (ratio * (own & sure)).argmax()
+        freqs = _fold(k * (found[best] / k[best] if sure[best] else base), sfreq)
+        height = bands.ratio_at(freqs)
+        chance = bands.p_value(height)
+        seen = np.where(
+            aliased,
+            (height > _ALIAS_RATIO) & (chance < _ALIAS_P),
+            sure | certain | ((height > _LEAST_RATIO) & (chance < _HARMONIC_P)),
+        )
+        for line in freqs[own & seen].tolist():
+            if all(abs(line - other) > _SAME_LINE for other in lines):
+                lines.append(line)
+    strongest = float(found[(ratio * sure).argmax()]) if sure.any() else 0.0
+    return Hum(sorted(lines), strongest, bands.resolution)
+
+
+def _fold(freq: Any, sfreq: float) -> Any:
+    """Return where a frequency appears after sampling."""
+    return abs((freq + sfreq / 2) % sfreq - sfreq / 2)
+
+
+def _harmonics(mains: list[float], sfreq: float, certain: bool) -> np.ndarray:
+    """Return the mains frequency and the number of each harmonic to try, (2, n)."""
+    rows = []
+    for base in mains:
+        count = min(max(_FEWEST_HARMONICS, int(sfreq / 2 / base)), _MOST_HARMONICS)
+        if certain or base < sfreq / 2 - _MIRRORED:
+            lowest = min(_LOWEST_ALIAS, base - 1)
+            rows += [
+                (base, k)
+                for k in range(1, count + 1)
+                if _fold(base * k, sfreq) >= lowest
+            ]
+    return np.array(rows).reshape(-1, 2).T
+
+
+def _choose_frames(recording: Recording) -> tuple[np.ndarray, int, float]:
     """Return the starts of frames, their length, and how many are independent."""
-    lengths = segments[:, 1] - segments[:, 0]
-    total, ranked = lengths.sum(), np.sort(lengths)
-    typical = ranked[ranked.cumsum().searchsorted(total / 2)]
-    length = int(min(typical, max(2 * sfreq, min(total / 12, 8 * sfreq))))
-    length = fft.prev_fast_len(max(1, length), real=True)
-    hop = length if total > 24 * length else (length + 1) // 2
-    counts = np.maximum((lengths - length) // hop + 1, 0)
-    within = np.arange(counts.sum()) - np.repeat(counts.cumsum() - counts, counts)
-    starts = np.repeat(segments[:, 0], counts) + hop * within
-    starts = starts[:: -(-len(starts) * length // max(_MOST_SAMPLES, 32 * length))]
-    return starts, length, len(starts) * (1 if hop == length else 0.95)
-
-
-@lru_cache(maxsize=16)
-def _taper(length: int) -> np.ndarray:
-    return np.hanning(length + 1)[:-1].astype(np.float32)
+    segments, sfreq = recording.segments, recording.sfreq
+    ranked = np.sort(segments[:, 1] - segments[:, 0])
+    total = int(ranked.sum())
+    typical = int(ranked[ranked.cumsum().searchsorted(total / 2)])
+    wanted = max(
+        _SHORTEST_FRAME * sfreq, min(total / _ENOUGH_FRAMES, _LONGEST_FRAME * sfreq)
+    )
+    length = fft.prev_fast_len(max(1, int(min(typical, wanted))), real=True)
+    hop = length if total > 2 * _ENOUGH_FRAMES * length else (length + 1) // 2
+    most = max(_MOST_SAMPLES // length, _FRAMES_KEPT)
+    starts = evenly(frame_starts(segments, length, hop), most)
+    return starts, length, len(starts) * (1 if hop == length else _OVERLAP_WORTH)
 
 
 class _Bands:
@@ -54,50 +144,31 @@ class _Bands:
 
     def __init__(
         self,
-        read: Reader,
-        n: int,
-        segments: np.ndarray,
-        sfreq: float,
+        recording: Recording,
+        starts: np.ndarray,
+        length: int,
+        count: float,
         centres: np.ndarray,
-        workers: Workers,
     ) -> None:
-        starts, length, self._count = _frames(segments, sfreq)
-        self.resolution = sfreq / length
+        self._count, self.resolution = count, recording.sfreq / length
         self._reach = max(_NEAR, round(_RIPPLE / self.resolution))
         self._half = int(_WIDEST / self.resolution) + 1 + self._reach
         self._first = np.rint(centres / self.resolution).astype(int) - self._half
-        bins = self._first[:, None] + np.arange(2 * self._half + 1)
-        bins = np.abs((bins + length // 2) % length - length // 2)
-        low, high = bins.min(), bins.max() + 1
-        members = np.zeros((high - low, len(bins)), np.float32)
-        members[bins - low, np.arange(len(bins))[:, None]] = 1
-
-        def work(some: np.ndarray) -> np.ndarray:
-            x = read(some[0], some[-1] + length).astype(np.float32)
-            frames = sliding_window_view(x, length, axis=1)[:, some - some[0]]
-            frames *= _taper(length)
-            parts = fft.rfft(frames).view(np.float32)
-            np.square(parts, out=parts)
-            power = (
-                parts[..., 2 * low : 2 * high : 2]
-                + parts[..., 2 * low + 1 : 2 * high : 2]
-            )
-            weights = 1 / (power @ members + np.float32(1e-30))
-            return (weights.mT @ power)[:, np.arange(len(bins))[:, None], bins - low]
-
-        tasks = np.split(
-            starts, np.flatnonzero(np.diff(starts // chunk_length(2 * n))) + 1
-        )
-        answers = workers.map(work, tasks, n * len(starts) * length, "Finding hum")
-        power = sum(answers, np.full(1, 1e-300))
         offsets = np.arange(-self._half, self._half + 1)
+        bins = self._first[:, None] + self._half + offsets
+        bins = np.abs((bins + length // 2) % length - length // 2)
+
+        power = np.zeros((recording.n_channels, *bins.shape))
+        for frames in read_frames(recording.read, len(power), starts, length):
+            power += _band_shapes(frames, bins)
         slope = np.log(power) @ (offsets / (offsets @ offsets))
         self._level = np.exp(slope[..., None] * offsets)
         self.power = power / self._level
 
     def p_value(self, ratio: np.ndarray) -> np.ndarray:
         """Return the chance of such a ratio at one frequency in any channel."""
-        return special.fdtrc(2 * self._count, 10 * self._count, ratio) * len(self.power)
+        dof = 2 * self._count
+        return special.fdtrc(dof, (_NEAR - 1) * dof, ratio) * len(self.power)
 
     def search(self, centres: np.ndarray, widths: np.ndarray) -> tuple[np.ndarray, ...]:
         """Find the sharpest peak within ``widths`` Hz of each centre.
@@ -106,14 +177,15 @@ class _Bands:
         """
         power, reach = self.power, self._reach
         bins = self._first[:, None] + np.arange(power.shape[-1])
-        inside = np.abs(bins * self.resolution - centres[:, None])
-        inside = inside <= widths[:, None] + self.resolution / 2
+        distance = np.abs(bins * self.resolution - centres[:, None])
+        inside = distance <= widths[:, None] + self.resolution / 2
         peak = (power * inside).argmax(axis=-1)[..., None]
         near = np.take_along_axis(power, peak + np.arange(-reach, reach + 1), axis=-1)
         left, right = near[..., reach - 2 :: -1], near[..., reach + 2 :]
         flank = np.maximum(
             left[..., : _NEAR - 1].sum(-1), right[..., : _NEAR - 1].sum(-1)
         )
+        # The highest bin nearby, less two standard errors.
         ripple = np.maximum(left, right).max(axis=-1) / (1 + 2 / self._count**0.5)
         around = np.maximum(flank / (_NEAR - 1), ripple)
 
@@ -122,7 +194,7 @@ class _Bands:
         # Under a Hann window, three bins give the frequency of a pure tone.
         level = np.take_along_axis(self._level[best], peak + np.arange(-1, 2), axis=1)
         tone = (near[:, reach - 1 : reach + 2] - around[:, None]) * level
-        low, mid, high = np.sqrt(np.maximum(tone.T, 1e-300))
+        low, mid, high = np.sqrt(np.maximum(tone.T, _TINY))
         shift = (2 * (high - low) / (low + 2 * mid + high)).clip(-1, 1)
         found = (self._first + peak[:, 0] + shift) * self.resolution
         ratio = near[:, reach] / around
@@ -135,120 +207,13 @@ class _Bands:
         return (at / np.sort(self.power)[..., self._half]).max(axis=0)
 
 
-def find_stop_band(read: Reader, segments: np.ndarray, sfreq: float) -> float:
-    """Return from where on most channels are filtered away, in Hz, or inf."""
-    start, stop = segments[np.argmax(segments[:, 1] - segments[:, 0])].tolist()
-    length = min(stop - start, max(256, round(sfreq)))
-    if length < 24:
-        return np.inf
-    x = read(first := (start + stop - length) // 2, first + length)
-    power = np.square(np.abs(fft.rfft(x * _taper(length).astype(float) ** 2)))
-    level = np.sort(power / (power.mean(axis=1, keepdims=True) + 1e-300), axis=0)[
-        len(x) // 2
-    ]
-    if np.sort(level[3 * len(level) // 4 :])[len(level) // 8] > 1e-6:
-        return np.inf
-    return float(np.flatnonzero(level > 0.1).max(initial=0) * sfreq / length)
+def _band_shapes(frames: np.ndarray, bins: np.ndarray) -> np.ndarray:
+    """Sum the frames' power in bands (n_bands, n_bins), each band scaled to one.
 
-
-def hum_at_ends(
-    read: Reader, segments: np.ndarray, sfreq: float, mains: list[float]
-) -> bool:
-    """Tell whether channels have hum in the first or last second of long data.
-
-    A notch filter takes out the rest, but cannot reach those ends.
+    A constant frame has only rounding errors, the same each time. It counts as white.
     """
-    start, stop = segments[np.argmax(segments[:, 1] - segments[:, 0])].tolist()
-    length = round(sfreq)
-    bins = [round(freq) for freq in mains if _NEAR < freq < sfreq / 2 - _NEAR - 1]
-    if stop - start < 8 * length or not bins:
-        return False
-    ends = np.array([read(start, start + length), read(stop - length, stop)])
-    around = np.add.outer(bins, np.arange(-_NEAR, _NEAR + 1))
-    power = np.square(np.abs(fft.rfft(ends * _taper(length))[..., around]))
-    flank = np.maximum(power[..., : _NEAR - 1].sum(-1), power[..., _NEAR + 2 :].sum(-1))
-    lines = power[..., _NEAR] > 15 * flank / (_NEAR - 1)
-    return bool(lines.sum(axis=1).max() >= max(2, ends.shape[1] / 8))
-
-
-def _fold(freq: Any, sfreq: float) -> Any:
-    """Return where a frequency appears after sampling."""
-    return abs((freq + sfreq / 2) % sfreq - sfreq / 2)
-
-
-def find_lines(
-    read: Reader,
-    n_channels: int,
-    segments: np.ndarray,
-    sfreq: float,
-    mains: list[float],
-    workers: Workers,
-    *,
-    certain: bool = False,
-) -> tuple[list[float], bool]:
-    """Return the frequencies at which any channel carries hum.
-
-    Parameters
-    ----------
-    read : callable
-        The data, without offsets.
-    n_channels : int
-        How many channels they have.
-    segments : ndarray, shape (n_segments, 2)
-        Their contiguous stretches.
-    sfreq : float
-        The sampling rate in Hz.
-    mains : list of float
-        The nominal mains frequencies to try.
-    workers : Workers
-        The threads.
-    certain : bool
-        Whether to return the nominal harmonics even where no line shows.
-
-    Returns
-    -------
-    lines : list of float
-        The frequencies in Hz, in increasing order.
-    measured : bool
-        Whether a line showed. If not, any frequencies are nominal ones.
-    """
-    # Harmonics past Nyquist come back as aliases if the amplifier let them through.
-    rows = [
-        (base, k)
-        for base in mains
-        if certain or base < sfreq / 2 - 0.5
-        for k in range(1, min(max(5, int(sfreq / 2 / base)), 50) + 1)
-        if min(30, base - 1) <= _fold(base * k, sfreq)
-    ]
-    if not rows:
-        return [], False
-    base, k = np.array(rows).T
-    centres, aliased = _fold(base * k, sfreq), base * k > sfreq / 2
-    bands = _Bands(read, n_channels, segments, sfreq, centres, workers)
-    found, ratio, p = bands.search(centres, np.minimum(0.3 + 0.25 * k, _WIDEST))
-    sure = (ratio > _LEAST_RATIO) & (p < 1e-3 / len(rows))
-    sure &= base * k < sfreq / 2 - 0.5
-    # Short epochs cannot show hum beside a filter's edge, but a notch there takes
-    # nothing that the filter left.
-    stop = find_stop_band(read, segments, sfreq) if bands.resolution > 0.6 else np.inf
-    certain |= min(mains) > stop
-    if not (certain or sure.any()):
-        return [], False
-
-    # The clearest line tells where the others lie, so they need less evidence.
-    lines: list[float] = []
-    for own in (base == nominal for nominal in mains):
-        if not (certain or sure[own].any()):
-            continue
-        best = (ratio * (own & sure)).argmax()
-        freqs = _fold(k * (found[best] / k[best] if sure[best] else base), sfreq)
-        height = bands.ratio_at(freqs)
-        chance = bands.p_value(height)
-        seen = np.where(aliased, (height > 3) & (chance < 1e-4), sure | certain)
-        seen |= ~aliased & (height > _LEAST_RATIO) & (chance < 0.01)
-        seen |= (freqs > stop) & (k <= 3)
-        for line in freqs[own & seen].tolist():
-            # A notch is wide enough for lines this close.
-            if all(abs(line - other) > 0.05 for other in lines):
-                lines.append(line)
-    return sorted(lines), bool(sure.any())
+    spectra = frame_spectra(frames.astype(np.float32))[..., bins]
+    power = np.square(spectra.real) + np.square(spectra.imag) + np.float32(_TINY)
+    probes = frames[..., :: max(1, frames.shape[-1] // 8)]
+    power[(probes == probes[..., :1]).all(axis=-1)] = 1
+    return np.einsum("cfbk,cfb->cbk", power, 1 / np.einsum("cfbk->cfb", power))

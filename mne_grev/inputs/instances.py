@@ -1,8 +1,7 @@
-"""Raw and Epochs, under MNE's rules for picks, annotations and projectors."""
+"""Raw and Epochs, under MNE's rules for picks and projectors."""
 
 from __future__ import annotations
 
-import copy
 import threading
 from typing import Any
 
@@ -10,82 +9,41 @@ import mne
 import numpy as np
 from mne.io.constants import FIFF
 
-from ..core.moments import Reader
+from ..core.blocks import Reader
 from ..utils.limits import check_memory
 from ..utils.messages import listing
-from .arrays import lay_out_epochs
-from .containers import Container, find_names
-from .timeline import NO_SPANS, Timeline, join_readers, time_range
+from ..utils.names import is_several
+from .body import is_body_channel
+from .containers import Container, Projection, find_distinct
+from .marks import epoch_origins, find_marks, marks_in_epochs
+from .recording import Recording
+from .segments import epochs_reader, join_readers, time_range
+from .units import Units
 
 _DATA_TYPES = dict.fromkeys(("meg", "eeg", "csd", "seeg", "ecog", "dbs", "fnirs"), True)
+# Smaller weights in a projector are rounding.
+_NO_WEIGHT = 1e-14
 
 
-def _marks(annotations: Any, zero: float, sfreq: float) -> np.ndarray:
-    """Return bad stretches and breaks in samples from the time ``zero``, unrounded."""
-    if annotations is None or not len(annotations):
-        return NO_SPANS
-    # A BrainVision file gives back exported annotations as comments.
-    text = np.array(
-        [t.lower().removeprefix("comment/") for t in annotations.description]
-    )
-    bad, eeglab = np.char.startswith(text, "bad"), text == "boundary"
-    joins = np.char.startswith(text, "edge") | np.char.startswith(text, "new segment")
-    # EEGLAB puts a boundary between two samples; its duration is what was cut out.
-    start = (annotations.onset - zero) * sfreq + 0.25 * eeglab
-    stop = start + annotations.duration * sfreq * bad
-    return np.c_[start, stop][bad | joins | eeglab]
-
-
-def _projection(info: mne.Info, names: list[str]) -> tuple[list[int], Any, list[str]]:
-    """Return the channels to read, and the inactive projectors' matrix and names."""
+def _rows(info: mne.Info, names: list[str]) -> list[int]:
     places = {name: place for place, name in enumerate(info["ch_names"])}
-    rows = [places[name] for name in names]
-    pending = [
-        proj["desc"]
-        for proj in info["projs"]
-        if not proj["active"] and not set(names).isdisjoint(proj["data"]["col_names"])
-    ]
-    if not pending:
-        return rows, None, []
-    identity = mne.EvokedArray(np.eye(len(places)), info, verbose="error")
-    matrix = identity.apply_proj(verbose="error").data[rows]
-    needed = np.union1d(np.flatnonzero(np.abs(matrix).max(axis=0) > 1e-14), rows)
-    return needed.tolist(), matrix[:, needed], pending
+    return [places[name] for name in names]
 
 
-def _project(matrix: np.ndarray | None, x: np.ndarray) -> np.ndarray:
+def _real(x: np.ndarray) -> np.ndarray:
     if x.dtype.kind == "c":
         raise ValueError("The data are complex. Pass them without apply_hilbert().")
-    if matrix is None:
-        return x.astype(float, copy=False)
-    broken = ~np.isfinite(x)
-    if not broken.any():
-        return matrix @ x
-    # Keep NaN in the channel that it came from, so that the error can name it.
-    out = matrix @ np.where(broken, 0, x)
-    own = broken[..., matrix.argmax(axis=1), :]
-    out[own | (broken.any(axis=-2) & ~own.any(axis=-2))[..., None, :]] = np.nan
-    return out
-
-
-def _event_rate(epochs: mne.BaseEpochs) -> float:
-    """Return the rate that events count in, which resampling leaves as it was.
-
-    MNE gives annotations relative to each event, so one at time zero reveals it.
-    """
-    probe = copy.copy(epochs)
-    probe.events = np.array([[10**6, 0, 1]])
-    probe.set_annotations(mne.Annotations(0, 1e12, "probe"), verbose="error")
-    return 10**6 / -probe.get_annotations_per_epoch()[0][0][0]
+    return x
 
 
 class Instances(Container):
     """One or more runs, all Raw or all Epochs."""
 
     def __init__(self, runs: list[Any]) -> None:
-        self._runs, self.n_runs, self.info = runs, len(runs), runs[0].info
+        self._runs, self.info = runs, runs[0].info
         self.kind = "raw" if isinstance(runs[0], mne.io.BaseRaw) else "epochs"
         self.names, self.sfreq = list(self.info["ch_names"]), float(self.info["sfreq"])
+        self.in_memory = all(run.preload for run in runs)
         self._bads = {name for run in runs for name in run.info["bads"]}
         rates = sorted({run.info["sfreq"] for run in runs})
         if rates[-1] > rates[0] * (1 + 1e-6):
@@ -95,143 +53,216 @@ class Instances(Container):
             )
 
     def pick(self, picks: Any) -> list[str]:
-        """Pick as MNE does. A channel that is bad in any run is bad in all."""
-        bads = [name for name in self.names if name in self._bads]
+        """Pick as MNE does, but take body channels only by name or number.
+
+        A channel that is bad in any run is bad in all.
+        """
         if picks is None:
-            found = mne.pick_types(self.info, ref_meg=False, exclude=[], **_DATA_TYPES)
-            if not len(found):  # as with ICA sources
-                found = mne.pick_types(self.info, misc=True, exclude=[])
-            return [self.names[i] for i in found if self.names[i] not in self._bads]
-        probe = mne.EvokedArray(
-            np.zeros((len(self.names), 1)), self.info, verbose="error"
-        )
-        probe.info["bads"] = bads
-        return list(probe.pick(picks, exclude="bads", verbose="error").ch_names)
+            rows = mne.pick_types(self.info, ref_meg=False, exclude=[], **_DATA_TYPES)
+            if not len(rows):  # as with ICA sources
+                rows = mne.pick_types(self.info, misc=True, exclude=[])
+            found = [self.names[i] for i in rows if self.names[i] not in self._bads]
+        else:
+            probe = mne.EvokedArray(
+                np.zeros((len(self.names), 1)), self.info, verbose="error"
+            )
+            probe.info["bads"] = [name for name in self.names if name in self._bads]
+            found = list(probe.pick(picks, exclude="bads", verbose="error").ch_names)
+            items = (
+                picks if is_several(picks) and not isinstance(picks, slice) else [picks]
+            )
+            if any(
+                not isinstance(item, str) or item in {"all", *found} for item in items
+            ):
+                return found
+        body = set(self.body_channels())
+        return [name for name in found if name not in body] or found
 
     def members(self, node: Any) -> list[str]:
         """Return the good channels of a node."""
-        found = (self.names[i] for i in find_names(node, self.names, "A node"))
+        found = (self.names[i] for i in find_distinct(node, self.names, "A node"))
         return [name for name in found if name not in self._bads]
 
-    def sensors(self, names: list[str]) -> tuple[np.ndarray | None, list[str] | None]:
-        """Return the channels' positions in head coordinates, and their types."""
-        places = {name: place for place, name in enumerate(self.names)}
-        rows = [places[name] for name in names]
-        channels = [self.info["chs"][row] for row in rows]
-        positions = np.array([channel["loc"][:3] for channel in channels])
+    def good_channels(self) -> list[str]:
+        """Return the channels that all runs have, and that are bad in none."""
+        shared = set.intersection(*(set(run.info["ch_names"]) for run in self._runs))
+        return [
+            name for name in self.names if name in shared and name not in self._bads
+        ]
+
+    def body_channels(self) -> list[str]:
+        """Return the channels that are typed as EEG, but named as something else."""
+        return [
+            channel["ch_name"]
+            for channel in self.info["chs"]
+            if channel["kind"] == FIFF.FIFFV_EEG_CH
+            and is_body_channel(channel["ch_name"])
+        ]
+
+    def types(self, names: list[str]) -> list[str]:
+        """Return the channels' types."""
+        return [mne.channel_type(self.info, row) for row in _rows(self.info, names)]
+
+    def positions(self, names: list[str]) -> np.ndarray | None:
+        """Return the channels' positions in head coordinates."""
+        channels = [self.info["chs"][row] for row in _rows(self.info, names)]
+        positions = np.array([channel["loc"][:3] for channel in channels], float)
         positions[~positions.any(axis=1)] = np.nan
         device = [c["coord_frame"] == FIFF.FIFFV_COORD_DEVICE for c in channels]
         if any(device) and self.info["dev_head_t"] is not None:
             to_head = self.info["dev_head_t"]
             positions[device] = mne.transforms.apply_trans(to_head, positions[device])
-        types = [mne.channel_type(self.info, row) for row in rows]
-        return None if np.isnan(positions).all() else positions, types
+        return None if np.isnan(positions).all() else positions
 
-    def read(
-        self, names: list[str], tmin: float | None, tmax: float | None
-    ) -> Timeline:
-        """Lay out these channels between two times."""
+    def annotations(self) -> list[list[Any]]:
+        """Return the onset, duration and description of a single Raw's annotations."""
+        if self.kind != "raw" or len(self._runs) > 1:
+            return []
+        raw = self._runs[0]
+        return [
+            [
+                float(each["onset"] - raw.first_time),
+                float(each["duration"]),
+                str(each["description"]),
+            ]
+            for each in raw.annotations
+        ]
+
+    def projection(self, names: list[str]) -> Projection:
+        """Return the projectors that have yet to be applied to these channels."""
+        pending = [
+            proj["desc"]
+            for run in self._runs
+            for proj in run.info["projs"]
+            if not proj["active"]
+            and not set(names).isdisjoint(proj["data"]["col_names"])
+        ]
+        if not pending:
+            return super().projection(names)
+        self._check_channels(names)
+        weights = [_projector_weights(run.info, names) for run in self._runs]
+        channels = list(
+            dict.fromkeys([*names, *(name for run in weights for name in run)])
+        )
+        absent = np.zeros(len(names))
+        matrices = [
+            np.array([run.get(c, absent) for c in channels]).T for run in weights
+        ]
+        return Projection(channels, matrices, list(dict.fromkeys(pending)))
+
+    def _check_channels(self, names: list[str]) -> None:
         for number, run in enumerate(self._runs):
             if missing := set(names).difference(run.info["ch_names"]):
                 raise ValueError(
                     f"Run {number} lacks the channels {listing(sorted(missing))}. "
                     "Pick channels that all runs have."
                 )
-        ranges = [
-            time_range(0.0, int(run.n_times), self.sfreq, tmin, tmax)
-            if self.kind == "raw"
-            else time_range(run.times[0], len(run.times), self.sfreq, tmin, tmax)
-            for run in self._runs
-        ]
-        return (self._read_raws if self.kind == "raw" else self._read_epochs)(
-            names, ranges
-        )
 
-    def _read_raws(self, names: list[str], ranges: list[tuple[int, int]]) -> Timeline:
-        bounds = np.cumsum([0, *(stop - start for start, stop in ranges)])
-        readers, marks, applied = [], [], []
-        for raw, (start, stop), offset in zip(self._runs, ranges, bounds, strict=False):
-            rows, matrix, projectors = _projection(raw.info, names)
-            readers.append(_raw_reader(raw, rows, matrix, start))
-            found = np.rint(_marks(raw.annotations, raw.first_time, self.sfreq))
-            marks.append(found.astype(int).clip(start, stop) - start + offset)
-            applied += projectors
-        return Timeline(
-            join_readers(readers, bounds),
-            names,
-            self.sfreq,
-            bounds,
-            np.array([start / self.sfreq for start, _ in ranges]),
-            np.concatenate(marks),
-            in_memory=all(raw.preload for raw in self._runs),
-            projectors=list(dict.fromkeys(applied)),
-        )
+    def read(
+        self, names: list[str], tmin: float | None = None, tmax: float | None = None
+    ) -> Recording:
+        """Lay out these channels; see :meth:`Container.read`."""
+        self._check_channels(names)
+        if self.kind == "raw":
+            return self._read_raws(names, tmin, tmax)
+        return self._read_epochs(names)
 
-    def _read_epochs(self, names: list[str], ranges: list[tuple[int, int]]) -> Timeline:
-        parts, marks, applied, offset = [], [], [], 0
-        starts: list[np.ndarray] = []
-        events: list[object] = []
-        onsets: list[float] = []
-        for epochs, (start, stop) in zip(self._runs, ranges, strict=True):
-            rows, matrix, projectors = _projection(epochs.info, names)
-            size = len(epochs.events) * len(rows) * len(epochs.times)
-            check_memory(2 * size, "the epochs", "Pick fewer channels or epochs")
-            # Reading drops rejected epochs in place, so read from a copy.
-            epochs = epochs if epochs.preload else epochs.copy()
-            every = rows == list(range(epochs.info["nchan"]))
-            x = epochs.get_data(None if every else rows, copy=False, verbose="error")
-            if not len(x):
-                continue
-            parts.append(_project(matrix, x[..., start:stop]))
-            onset, length = float(epochs.times[start]), stop - start
-            first = (epochs.events[:, 0] / _event_rate(epochs) + onset) * self.sfreq
-            found = _marks(epochs.annotations, 0, self.sfreq)
-            marks.append(_marks_in_epochs(found, first, length) + offset)
-            # Epochs of different runs never overlap.
-            starts.append(
-                first - first.min() + (starts[-1].max() + 1e7 if starts else 0)
+    def _read_raws(
+        self, names: list[str], tmin: float | None, tmax: float | None
+    ) -> Recording:
+        raws = self._runs
+        starts, stops = np.array(
+            [time_range(0.0, int(raw.n_times), self.sfreq, tmin, tmax) for raw in raws]
+        ).T
+        origins = starts + [raw.first_samp for raw in raws]
+        units = Units.of(stops - starts, starts / self.sfreq, origins=origins)
+        readers, marks = [], []
+        for raw, start, stop, offset in zip(
+            raws, starts, stops, units.bounds, strict=False
+        ):
+            readers.append(_raw_reader(raw, _rows(raw.info, names), start))
+            found = np.rint(
+                find_marks(raw.annotations, names, raw.first_time, self.sfreq)
             )
-            labels = {code: name for name, code in epochs.event_id.items()}
-            codes = epochs.events[:, 2].tolist()
-            events += [
-                (labels.get(code, code), length, round(onset, 6)) for code in codes
-            ]
-            onsets += [onset] * len(x)
-            applied += projectors
-            offset += len(x) * length
-        if not parts:
+            marks.append(found.astype(int).clip(start, stop) - start + offset)
+        read = join_readers(readers, units.bounds)
+        return Recording.of(read, names, self.sfreq, units).without(
+            np.concatenate(marks)
+        )
+
+    def _read_epochs(self, names: list[str]) -> Recording:
+        runs, readers, marks, origins, bounds = {}, [], [], [], [0]
+        for number, given in enumerate(self._runs):
+            epochs, x, rows = _epochs_data(given, _rows(given.info, names))
+            if len(x):
+                runs[number] = epochs
+                readers.append(epochs_reader(x, rows))
+                origins.append(epoch_origins(epochs))
+                found = find_marks(epochs.annotations, names, 0, self.sfreq)
+                marks.append(
+                    marks_in_epochs(found, origins[-1], x.shape[-1]) + bounds[-1]
+                )
+                bounds.append(bounds[-1] + len(x) * x.shape[-1])
+        if not runs:
             raise ValueError("No epochs are left: see epochs.drop_log for the reasons.")
-        data = lay_out_epochs(parts)
-        return Timeline(
-            lambda start, stop: data[:, start:stop],
-            names,
-            self.sfreq,
-            np.cumsum([0, *(x.shape[-1] for x in parts for _ in range(len(x)))]),
-            np.array(onsets),
-            np.concatenate(marks),
-            events=events,
-            starts=np.concatenate(starts),
-            projectors=list(dict.fromkeys(applied)),
+        counts = [len(epochs.events) for epochs in runs.values()]
+        units = Units.of(
+            np.repeat([len(epochs.times) for epochs in runs.values()], counts),
+            np.repeat([epochs.times[0] for epochs in runs.values()], counts),
+            runs=np.repeat(list(runs), counts),
+            events=np.concatenate([_event_names(epochs) for epochs in runs.values()]),
+            origins=np.concatenate(origins),
+            metadata=_metadata(list(runs.values())),
+        )
+        read = join_readers(readers, np.array(bounds))
+        return Recording.of(read, names, self.sfreq, units).without(
+            np.concatenate(marks)
         )
 
 
-def _raw_reader(raw: Any, rows: list[int], matrix: Any, first: int) -> Reader:
+def _projector_weights(info: mne.Info, names: list[str]) -> dict[str, np.ndarray]:
+    """Return the weights of each channel that enters these after projection."""
+    identity = mne.EvokedArray(np.eye(info["nchan"]), info, verbose="error")
+    matrix = identity.apply_proj(verbose="error").data[_rows(info, names)]
+    used = np.flatnonzero(np.abs(matrix).max(axis=0) > _NO_WEIGHT)
+    return {info["ch_names"][column]: matrix[:, column] for column in used}
+
+
+def _raw_reader(raw: Any, rows: list[int], first: int) -> Reader:
     lock = threading.Lock()
     picks = None if rows == list(range(raw.info["nchan"])) else rows
 
     def fetch(start: int, stop: int) -> np.ndarray:
         with lock:
             x = raw.get_data(picks, int(first + start), int(first + stop))
-        return _project(matrix, x)
+        return _real(x).astype(float, copy=False)
 
     return fetch
 
 
-def _marks_in_epochs(marks: np.ndarray, first: np.ndarray, length: int) -> np.ndarray:
-    """Move a recording's marks onto the time line of epochs that start at ``first``."""
-    found = [NO_SPANS]
-    for mark in marks:
-        touched = np.flatnonzero((first < mark[1]) & (first + length > mark[0]))
-        within = np.rint(mark - first[touched, None]).astype(int).clip(0, length)
-        found.append(within + length * touched[:, None])
-    return np.concatenate(found)
+def _epochs_data(epochs: Any, rows: list[int]) -> tuple[Any, np.ndarray, list[int]]:
+    """Return the epochs that pass rejection, their data, and the rows within those."""
+    if epochs.preload:
+        return epochs, _real(epochs.get_data(copy=False, verbose="error")), rows
+    size = len(epochs.events) * len(rows) * len(epochs.times)
+    check_memory(3 * size, "the epochs", "Pick fewer channels or epochs")
+    epochs = epochs.copy()  # reading drops rejected epochs in place
+    x = epochs.get_data(rows, verbose="error")
+    return epochs, _real(x), list(range(len(rows)))
+
+
+def _event_names(epochs: Any) -> np.ndarray:
+    names = {code: name for name, code in epochs.event_id.items()}
+    return np.array(
+        [names.get(c, str(c)) for c in epochs.events[:, 2].tolist()], object
+    )
+
+
+def _metadata(runs: list[Any]) -> Any:
+    """Return one table for the epochs of all runs, if all have one."""
+    tables = [epochs.metadata for epochs in runs]
+    if any(table is None for table in tables):
+        return None
+    import pandas as pd
+
+    return pd.concat(tables, ignore_index=True)

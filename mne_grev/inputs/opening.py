@@ -10,12 +10,15 @@ from typing import Any
 import mne
 import numpy as np
 
-from .arrays import Arrays, SourceEstimates
+from .arrays import Arrays
 from .containers import Container
 from .instances import Instances
+from .source_estimates import SourceEstimates
 
 
-def open_input(data: Any, sfreq: Any = None, names: Any = None) -> Container:
+def open_input(
+    data: Any, sfreq: Any = None, names: Any = None, events: Any = None
+) -> Container:
     """Wrap the data. A generator is advanced by one item only."""
     if isinstance(data, (str, PathLike)):
         raise TypeError(
@@ -44,16 +47,22 @@ def open_input(data: Any, sfreq: Any = None, names: Any = None) -> Container:
             raise TypeError("A list of runs must be all Raw or all Epochs.")
         if names is not None:
             raise ValueError("names= is for arrays. Use picks= or rename_channels().")
+        if events is not None:
+            raise ValueError(
+                "events= is for arrays and source estimates. Epochs have their own, "
+                "and "
+                "mne.Epochs cuts them from a Raw."
+            )
         container = Instances(runs)
     elif hasattr(first, "vertices") and hasattr(first, "sfreq"):
-        container = SourceEstimates(first, items, names)
+        container = SourceEstimates(first, items, names, events)
     elif several and np.ndim(first) == 1:
         channels = list(items)
         if len({len(channel) for channel in channels}) > 1:
             raise ValueError("The channels in the list differ in length.")
-        return open_input(np.array(channels), sfreq, names)
+        return open_input(np.array(channels), sfreq, names, events)
     else:
-        container = Arrays(first, items, sfreq, names)
+        container = Arrays(first, items, sfreq, names, events)
     if sfreq is not None and not np.isclose(sfreq, container.sfreq):
         raise ValueError(
             f"sfreq={sfreq} contradicts the data's own {container.sfreq:g} Hz. "

@@ -1,94 +1,127 @@
-"""The first look at the samples: bad values, dead stretches, means and ranges."""
+"""The first look at the samples: bad values, constant stretches, means and ranges."""
 
 from __future__ import annotations
 
+from collections import defaultdict
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from ..core.blocks import chunks
-from ..core.moments import Reader
-from .timeline import NO_SPANS, Timeline, cut
+from ..core.blocks import Chunk, chunk_length, chunks
+from ..core.workers import Workers
+from .recording import Recording
+from .segments import NO_SPANS, merge
+from .steps import Standardise
 
-# All channels constant for this long, in seconds and samples, is no signal.
+# All channels constant for this long, in seconds and in samples, is no signal.
 _DEAD_SECONDS, _DEAD_SAMPLES = 0.04, 8
+# One channel is silent if it is constant for this many samples. Coarsely quantised
+# signals repeat a value too, but not for so long.
+_SILENT_SAMPLES = 64
+# A range below this share of a channel's values is the rounding of 64-bit floats.
+_ROUNDING = 1e-13
 
 
-class Scan(NamedTuple):
-    """The live segments, each channel's mean in each, and its size (0 if flat)."""
+class _Look(NamedTuple):
+    """One chunk: its sums by segment, its extremes, and its constant stretches."""
 
-    segments: np.ndarray
-    means: np.ndarray
-    scale: np.ndarray
-
-
-def chunk_length(n_channels: int) -> int:
-    """Return how many samples to read at once."""
-    return min(2**15, max(2048, 2**19 // n_channels))
+    sums: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    dead: np.ndarray
+    silences: dict[int, np.ndarray]
 
 
-def _still(x: np.ndarray) -> np.ndarray:
-    """Return the runs of samples at which no channel differs from the one before."""
+def standardise(recording: Recording, workers: Workers) -> Recording:
+    """Check the samples, remove each segment's mean, and scale channels to range 1.
+
+    Stretches in which all channels are constant are left out. Flat channels become 0.
+    """
+    segments, n = recording.segments, recording.n_channels
+    if not len(segments):
+        raise ValueError("All picked channels are flat: there is no signal.")
+    tasks = list(chunks([segments], chunk_length(n)))
+    looks = workers.map(lambda c: _look(recording, c), tasks, recording.size, "Reading")
+    sums, low, high = np.zeros((n, len(segments))), np.inf, -np.inf
+    dead, silences = [NO_SPANS], defaultdict(list)
+    for chunk, look in zip(tasks, looks, strict=True):
+        first = segments[:, 0].searchsorted(chunk.spans[0, 0])
+        sums[:, first : first + len(chunk.spans)] += look.sums
+        low, high = np.minimum(low, look.low), np.maximum(high, look.high)
+        dead.append(look.dead)
+        for channel, spans in look.silences.items():
+            silences[recording.names[channel]].append(spans)
+
+    runs = merge(np.concatenate(dead))
+    live = recording.without(runs[runs[:, 1] - runs[:, 0] >= _shortest_dead(recording)])
+    if not np.array_equal(live.segments, segments):
+        return standardise(live, workers)
+    size = np.asarray(high - low)
+    flat = size <= _ROUNDING * np.abs(high)
+    size[flat] = 1
+    step = Standardise(sums / (segments[:, 1] - segments[:, 0]), ~flat / size)
+    return replace(
+        recording.apply(step),
+        scale=recording.scale * size,
+        silences={name: merge(np.concatenate(s)) for name, s in silences.items()},
+    )
+
+
+def _shortest_dead(recording: Recording) -> float:
+    return max(_DEAD_SAMPLES, _DEAD_SECONDS * recording.sfreq)
+
+
+def _look(recording: Recording, chunk: Chunk) -> _Look:
+    # One sample more joins this chunk's constant stretches to the last chunk's.
+    origin = chunk.start - int(chunk.spans[0, 0] < chunk.start)
+    wider = recording.read(origin, chunk.stop)
+    x = wider[:, chunk.start - origin :]
+    limits = (chunk.spans.ravel() - chunk.start).clip(0)[:-1]
+    with np.errstate(invalid="ignore"):
+        sums = np.add.reduceat(x, limits, axis=1)[:, ::2]
+    if not np.isfinite(sums).all():
+        _refuse(recording, x, chunk)
+    if len(chunk.spans) > 1 and not (used := chunk.used() > 0).all():
+        x = x[:, used]
+
+    # Stretches of up to 64 samples hold three of these probes.
+    probes = wider[:, :: _SILENT_SAMPLES // 3]
+    repeats = probes[:, 1:] == probes[:, :-1]
+    silences = {}
+    for channel in np.flatnonzero(
+        (repeats[:, 1:] & repeats[:, :-1]).any(axis=1)
+    ).tolist():
+        if len(runs := _constant_runs(wider[[channel]], _SILENT_SAMPLES)):
+            silences[channel] = runs + origin
+    dead = _constant_runs(wider, _shortest_dead(recording), open_ends=True) + origin
+    return _Look(sums, x.min(axis=1), x.max(axis=1), dead, silences)
+
+
+def _constant_runs(
+    x: np.ndarray, shortest: float, open_ends: bool = False
+) -> np.ndarray:
+    """Return the stretches of at least this length in which no row changes.
+
+    With ``open_ends``, shorter ones that may go on beyond ``x`` are kept too.
+    """
     same = np.flatnonzero(x[0, 1:] == x[0, :-1])
-    for rows in x[1:4], x[4:]:
+    for rows in x[1:4], x[4:]:  # a few rows rule out nearly all samples
         if len(same):
             same = same[(rows[:, same + 1] == rows[:, same]).all(axis=0)]
     if not len(same):
         return NO_SPANS
-    return _merge(np.c_[same, same + 2])
+    runs = merge(np.c_[same, same + 2])
+    at_an_end = (runs[:, 0] == 0) | (runs[:, 1] == x.shape[1])
+    return runs[(runs[:, 1] - runs[:, 0] >= shortest) | (at_an_end & open_ends)]
 
 
-def _merge(runs: np.ndarray) -> np.ndarray:
-    """Join runs that share a sample."""
-    new = np.r_[True, runs[1:, 0] >= runs[:-1, 1]]
-    return np.c_[runs[new, 0], runs[np.r_[new[1:], True], 1]]
-
-
-def _refuse(x: np.ndarray, used: np.ndarray, start: int, timeline: Timeline) -> None:
-    sample, channel = np.argwhere(~np.isfinite(x.T) & (used[:, None] > 0))[0]
+def _refuse(recording: Recording, x: np.ndarray, chunk: Chunk) -> None:
+    sample, channel = np.argwhere(~np.isfinite(x.T) & (chunk.used()[:, None] > 0))[0]
     value = "NaN" if np.isnan(x[channel, sample]) else "inf"
+    where = recording.units.describe(chunk.start + sample, recording.sfreq)
     raise ValueError(
-        f"Channel {timeline.names[channel]!r} holds {value} at "
-        f"{timeline.describe(start + sample)}. Mark that stretch with a BAD annotation "
-        "(mne.preprocessing.annotate_nan finds NaN), or leave out the channel or epoch."
+        f"Channel {recording.names[channel]!r} holds {value} at {where}. Mark that "
+        "stretch with a BAD annotation (mne.preprocessing.annotate_nan finds NaN), or "
+        "leave out the channel or epoch."
     )
-
-
-def scan(
-    read: Reader, segments: np.ndarray, timeline: Timeline, find_dead: bool = True
-) -> Scan:
-    """Check the segments, and cut out the stretches where all channels are constant."""
-    n = len(timeline.names)
-    sums = np.zeros((n, len(segments)))
-    low, high = np.full(n, np.inf), np.full(n, -np.inf)
-    shortest = max(_DEAD_SAMPLES, _DEAD_SECONDS * timeline.sfreq)
-    dead = [NO_SPANS]
-    for chunk in chunks([segments], chunk_length(n)):
-        # One sample more links this chunk's constant runs to the last chunk's.
-        before = int(chunk.spans[0, 0] < chunk.start)
-        wider = read(chunk.start - before, chunk.stop)
-        x = wider[:, before:]
-        limits = (chunk.spans.ravel() - chunk.start).clip(0)[:-1]
-        with np.errstate(invalid="ignore"):
-            some = np.add.reduceat(x, limits, axis=1)[:, ::2]
-        if not np.isfinite(some).all():
-            _refuse(x, chunk.used(), chunk.start, timeline)
-        first = segments[:, 0].searchsorted(chunk.spans[0, 0])
-        sums[:, first : first + len(chunk.spans)] += some
-        if len(chunk.spans) > 1 and not (used := chunk.used() > 0).all():
-            x = x[:, used]
-        low, high = np.minimum(low, x.min(axis=1)), np.maximum(high, x.max(axis=1))
-        if find_dead and len(runs := _still(wider)):
-            at_end = (runs[:, 0] == 0) | (runs[:, 1] == wider.shape[1])
-            keep = at_end | (runs[:, 1] - runs[:, 0] >= shortest)
-            dead.append(runs[keep] + chunk.start - before)
-    if len(runs := np.concatenate(dead)):
-        runs = _merge(runs)
-        live = cut(segments, runs[runs[:, 1] - runs[:, 0] >= shortest])
-        if not len(live):
-            raise ValueError("All picked channels are flat: there is no signal.")
-        if not np.array_equal(live, segments):
-            return scan(read, live, timeline, find_dead=False)
-    scale = high - low
-    scale[scale <= 1e-13 * np.abs(high)] = 0  # only rounding varies
-    return Scan(segments, sums / (segments[:, 1] - segments[:, 0]), scale)

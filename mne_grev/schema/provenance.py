@@ -60,6 +60,8 @@ class Provenance(Record):
         The seconds of data that were used.
     excluded : Excluded
         The seconds that were not.
+    good_channels : list of str
+        With ``nodes`` of channels: the input's channels that are not marked as bad.
     body_channels : list of str
         The channels that were left out because of their names, such as "ECG".
     alignment : AlignmentRecord | None
@@ -113,6 +115,7 @@ class Provenance(Record):
     steps: list[str] = field(default_factory=list)
     duration: float | None = None
     excluded: Excluded = field(default_factory=Excluded, metadata={"record": Excluded})
+    good_channels: list[str] = field(default_factory=list)
     body_channels: list[str] = field(default_factory=list)
     alignment: AlignmentRecord | None = field(
         default=None, metadata={"record": AlignmentRecord}

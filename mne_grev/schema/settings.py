@@ -45,6 +45,7 @@ class Settings(Record):
     alpha: float | None = None
     correction: str | None = None
     rule: str | None = None
+    cluster_alpha: float | None = None
 
     # Contrasts and tests over subjects
     design: str | None = None

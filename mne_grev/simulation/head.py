@@ -7,8 +7,8 @@ from typing import Any
 import mne
 import numpy as np
 
-from ..results.axes import find_nodes
 from ..utils.messages import listing
+from ..utils.names import find_names
 from ..utils.validation import check_integer
 from .checks import make_info, non_negative, real_array
 from .mixing import MixedModel, check_model, mixed_amplitude
@@ -110,7 +110,7 @@ class HeadModel(MixedModel):
                 )
             positions = rng.choice(names, n, replace=False)
         if np.asarray(positions).dtype.kind == "U":
-            chosen = find_nodes(names, np.ravel(positions).tolist())
+            chosen = find_names(np.ravel(positions).tolist(), names, "positions")
             electrodes = np.array([self.info["chs"][i]["loc"][:3] for i in chosen])
             outward = _unit(electrodes - centre)
             positions = centre + _CORTEX * self._brain_radius * outward

@@ -10,6 +10,7 @@ import mne
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..core.linalg import spectral_radius
 from ..utils.limits import check_memory
 from ..utils.validation import check_integer
 from . import recursion
@@ -146,7 +147,7 @@ class VARModel(Model):
         self.intercept = one_each("intercept", intercept, n)
         self.noise_cov = covariance(noise_cov, n)
         self.info = make_info(names, n, sfreq, "x")
-        self.radius = recursion.spectral_radius(self.coefs)
+        self.radius = float(spectral_radius(recursion.side_by_side(self.coefs)))
         # Rounding can put a unit root just inside the circle.
         if self.radius > 1 - 1e-7:
             raise ValueError(

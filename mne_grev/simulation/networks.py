@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..results.axes import find_nodes
+from ..core.linalg import spectral_radius
+from ..utils.names import find_names
 from ..utils.validation import check_integer, check_positive
 from .checks import make_info, non_negative, one_each, real_array
 from .mixing import MixedModel
 from .model import VARModel
-from .recursion import spectral_radius
+from .recursion import side_by_side
 
 
 def tutorial_model() -> VARModel:
@@ -150,7 +151,9 @@ def random_network(
     ends = rng.choice(np.argwhere(~np.eye(n, dtype=bool)), n_links, replace=False)
     weights = rng.uniform(0.3, 0.6, n_links) * rng.choice([-1, 1], n_links)
     coefs[rng.integers(order, size=n_links), *ends.T] = weights
-    shrink = min(1, radius / spectral_radius(coefs)) ** np.arange(1, order + 1)
+    shrink = min(1, radius / float(spectral_radius(side_by_side(coefs)))) ** np.arange(
+        1, order + 1
+    )
     return VARModel(coefs * shrink[:, None, None], sfreq=sfreq)
 
 
@@ -183,7 +186,7 @@ def _weights(own: np.ndarray, links: Iterable[Any], names: list[str]) -> np.ndar
     for link in links:
         if not isinstance(link, tuple | list) or len(link) != 4:
             raise ValueError(f"A link is (source, target, lag, weight), got {link!r}.")
-        source, target = find_nodes(names, list(link[:2]))
+        source, target = find_names(link[:2], names, "A link")
         lag, weight = check_integer("lag", link[2]), one_each("weight", link[3], 1)[0]
         entries.append((lag - 1, target, source, weight))
     coefs = np.zeros((1 + max(entry[0] for entry in entries), len(names), len(names)))

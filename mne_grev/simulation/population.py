@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import Any, TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..analysis.frequencies import Spectrum, make_spectrum
-from ..core.links import Recipe, Values, analyse_links
-from ..core.models import Models, joint_model, pair_models
+from ..analysis.frequencies import FrequencyAxis, make_axis
+from ..analysis.measuring import Arrays, directed_measures, link_measures
+from ..analysis.network import Network
+from ..analysis.options import Options
+from ..analysis.selection import select
+from ..analysis.usable import Usable
+from ..core.estimators import Estimator, Regression, StateSpace
+from ..core.links import batch_size, estimate_links
 from ..core.moments import Moments
 from ..core.workers import start_workers
+from ..inputs.arrays import Arrays as ArrayInput
 from ..results import GrangerResult, Result, ReversalCheck, SpectralResult
-from ..results.axes import find_nodes
+from ..schema.provenance import Provenance
+from ..schema.settings import Settings
 from ..utils.limits import check_memory
 from ..utils.messages import listing, warn
 from ..utils.validation import check_integer
@@ -52,7 +58,7 @@ def population_granger(
         ``"gc"`` and ``"net_gc"``. Nothing is tested: ``"p_gc"`` is 0 where GC is above
         1e-6 and 1 elsewhere, so that ``significant`` marks the links that have any.
     """
-    return _population(GrangerResult, model, Recipe(), None, conditional, order)
+    return _population(GrangerResult, model, None, conditional, order)
 
 
 def population_spectral_granger(
@@ -82,9 +88,8 @@ def population_spectral_granger(
         and ``"dtf"``.
     """
     sfreq = check_model(model).sfreq
-    spectrum = make_spectrum(sfreq, freqs, bands, fmin, fmax, freq_step)
-    recipe = Recipe(directed=conditional is True)
-    return _population(SpectralResult, model, recipe, spectrum, conditional, order)
+    axis = make_axis(sfreq, freqs, bands, fmin, fmax, freq_step)
+    return _population(SpectralResult, model, axis, conditional, order)
 
 
 def population_time_reversal(
@@ -111,132 +116,118 @@ def population_time_reversal(
         are 0. P-values only carry the verdicts: they are 0 for a value above 1e-6, 1
         for no GC or a negative value, and 0.5 for no asymmetry.
     """
-    spectrum = None
+    axis = None
     if freqs is not None or bands is not None:
-        spectrum = make_spectrum(check_model(model).sfreq, freqs, bands)
-    recipe = Recipe(reverse=True)
-    return _population(ReversalCheck, model, recipe, spectrum, conditional, order)
+        axis = make_axis(check_model(model).sfreq, freqs, bands)
+    return _population(ReversalCheck, model, axis, conditional, order)
 
 
 def _population(
     kind: type[Kind],
     model: Model,
-    recipe: Recipe,
-    spectrum: Spectrum | None,
+    axis: FrequencyAxis | None,
     conditional: Conditional,
     order: int | None,
 ) -> Kind:
-    """Carry out a recipe on a model, and wrap the values as a result."""
+    """Measure the links of a model as the analyses would, and wrap them as a result."""
     names = check_model(model).names
-    given = _given(names, conditional)
-    recipe = replace(recipe, scale=_deviations(model, given))
-    if spectrum is not None:
-        omega = 2 * np.pi / model.sfreq * spectrum.freqs
-        recipe = replace(recipe, omega=omega, averages=spectrum.averages)
-    if order is None:
+    channels = ArrayInput(np.zeros((len(names), 1)), [], model.sfreq, names, None)
+    selection = select(channels, Options(conditional=conditional))
+    network = Network.lay_out(selection, names, {})
+    whole = bool(network.given_nodes.all())
+    estimator: Estimator = Regression()
+    if axis is not None:
+        estimator = axis.estimator(model.sfreq)[0]
+    elif whole and order is None:
         # A whole VAR model has a finite order, so derive the reduced ones from it.
-        recipe = replace(recipe, state_space=given is None)
-        used, values = _converge(model, recipe, given)
+        estimator = StateSpace()
+    reverse, directed = (
+        kind is ReversalCheck,
+        kind is SpectralResult and conditional is True,
+    )
+
+    def at_order(order: int) -> Arrays:
+        return _measure(model, network, estimator, order, reverse, directed)
+
+    if order is None:
+        used, values = _converge(at_order, max(4, model.order * (1 if whole else 2)))
     else:
         used = check_integer("order", order)
-        values = _measure(model, recipe, given, used)
+        values = at_order(used)
     positions = np.array([channel["loc"][:3] for channel in model.info["chs"]])
+    given = [
+        name
+        for name, is_given in zip(names, network.given_nodes, strict=True)
+        if is_given
+    ]
     return kind(
-        measures=_complete(values, tested=kind is not SpectralResult),
+        measures=values if kind is SpectralResult else _with_exact_tests(values),
         names=names,
         sfreq=model.sfreq,
         order=used,
-        **(spectrum.axis if spectrum else {}),
+        **(axis.fields if axis else {}),
         positions=positions if np.isfinite(positions).any() else None,
         ch_types=model.info.get_channel_types(),
-        settings={
-            "order": order,
-            "conditional": given is None or [names[i] for i in given] or False,
-            "correction": "none",
-        },
-        provenance={
-            "input": "model",
-            "steps": ["These are a model's population values; no data were used."],
-        },
+        settings=Settings(
+            order=order, conditional=whole or given or False, correction="none"
+        ),
+        provenance=Provenance(
+            input="model",
+            steps=["These are a model's population values; no data were used."],
+        ),
     )
-
-
-def _given(names: list[str], conditional: Any) -> np.ndarray | None:
-    """Return the channels to condition on, or None for all."""
-    given = np.zeros(0, int)
-    if not isinstance(conditional, bool | np.bool_):
-        given = np.unique(find_nodes(names, conditional)).astype(int)
-    elif conditional and len(names) > 1:
-        return None
-    if len(names) - len(given) < 2:
-        raise ValueError("GC needs two channels besides any that it is conditioned on.")
-    return given
-
-
-def _deviations(model: Model, given: np.ndarray | None) -> np.ndarray:
-    """Return the channels' standard deviations, unless a fit would be degenerate."""
-    covariance, names = model.autocovariance(0)[0], np.array(model.names, object)
-    deviation = np.sqrt(covariance.diagonal())
-    if not deviation.all():
-        raise ValueError(
-            f"{listing(names[deviation == 0])} record nothing. Give them a gain or "
-            "sensor noise."
-        )
-    correlation = covariance / deviation / deviation[:, None]
-    for models in _batches(len(names), given, 1024):
-        channels = models.channels.reshape(-1, models.channels.shape[-1])
-        some = correlation[channels[:, :, None], channels[:, None, :]]
-        for dependent in channels[np.linalg.eigvalsh(some)[:, 0] < 1e-9]:
-            raise ValueError(
-                f"{listing(names[dependent])} are combinations of each other, so their "
-                "GC is undefined. Add sensor noise, or condition on fewer channels."
-            )
-    return deviation
-
-
-def _batches(n: int, given: np.ndarray | None, most: int) -> list[Models]:
-    nodes = list(np.arange(n)[:, None])
-    if given is None:
-        return [joint_model(nodes, np.arange(n), np.zeros(0, int))]
-    free = ~np.isin(np.arange(n), given)
-    return pair_models(nodes, np.triu(free & free[:, None], 1), given, most)
 
 
 def _measure(
-    model: Model, recipe: Recipe, given: np.ndarray | None, order: int
-) -> Values:
-    """Return the core's values at one order, as ``[source, target]`` arrays."""
-    n = len(model.names)
-    m = n if given is None else 2 + len(given)
-    n_freqs = 1 if recipe.omega is None else len(recipe.omega)
+    model: Model,
+    network: Network,
+    estimator: Estimator,
+    order: int,
+    reverse: bool,
+    directed: bool,
+) -> Arrays:
+    """Return the measures at one order, as ``[source, target]`` arrays."""
+    n, m = len(network.names), network.model_size
     check_memory(
-        10 * (m * (order + 1)) ** 2 + n**2 * (4 * order + 16 * n_freqs),
+        10 * (m * (order + 1)) ** 2
+        + n**2 * (4 * order + 16 * max(1, estimator.n_freqs)),
         f"{n} channels at order {order}",
         "Pass a lower order, or use fewer channels or frequencies",
     )
-    assert recipe.scale is not None
-    correlation = model.autocovariance(order) / recipe.scale / recipe.scale[:, None]
-    batches = _batches(n, given, recipe.batch_size(order, m, 1))
+    autocovariance = model.autocovariance(order)
+    scale = np.sqrt(autocovariance[0].diagonal())
+    if not scale.all():
+        silent = np.array(network.names, object)[scale == 0]
+        raise ValueError(
+            f"{listing(silent)} record nothing. Give them a gain or sensor noise."
+        )
+    moments = Moments.from_autocovariance(autocovariance / scale / scale[:, None])
+    usable = Usable.of(network, moments, [])
+    if len(usable.copies):
+        raise ValueError(
+            f"{listing(usable.copy_names[0])} are combinations of each other, so their "
+            "GC "
+            "is undefined. Add sensor noise."
+        )
+    batches = usable.batches(network.pairs, batch_size(order, m, 1, estimator.n_freqs))
     with start_workers() as workers:
-        moments = Moments.from_autocovariance(correlation)
-        ends, values = analyse_links(moments, batches, recipe, workers)
-    dense = {}
+        links = estimate_links(moments, batches, estimator, workers, reverse=reverse)
+    values = link_measures(links)[0]
+    values["gc_bias"] = np.zeros_like(values["gc"])  # nothing was estimated
+    if directed:
+        values |= directed_measures(moments, batches[0], estimator, scale)
+    dense = {name: np.full((n, n, *x.shape[1:]), np.nan) for name, x in values.items()}
     for name, column in values.items():
-        if not name.startswith("gc_bias"):
-            dense[name] = np.full((n, n, *column.shape[1:]), np.nan)
-            dense[name][*ends] = column
+        dense[name][*links.ends] = column
     return dense
 
 
-def _converge(
-    model: Model, recipe: Recipe, given: np.ndarray | None
-) -> tuple[int, Values]:
+def _converge(at_order: Callable[[int], Arrays], order: int) -> tuple[int, Arrays]:
     """Double the order until the values settle."""
-    order = max(4, model.order * (1 if given is None else 2))
-    values = _measure(model, recipe, given, order)
+    values = at_order(order)
     while True:
         order, before = 2 * order, values
-        values = _measure(model, recipe, given, order)
+        values = at_order(order)
         change = max(np.nanmax(np.abs(values[k] - before[k])) for k in values)
         if change < TOLERANCE:
             return order, values
@@ -248,19 +239,14 @@ def _converge(
             return order, values
 
 
-def _complete(values: Values, tested: bool) -> Values:
-    """Add the measures that follow from forward and reversed GC."""
-    gc = values["gc"]
-    zero = 0 * gc
-    found = values | {"net_gc": gc - gc.swapaxes(0, 1), "gc_bias": zero}
-    if tested:
-        found["p_gc"] = zero + (gc <= TOLERANCE)
+def _with_exact_tests(values: Arrays) -> Arrays:
+    """Add the p-values and errors that unlimited data would give."""
+    zero = 0 * values["gc"]  # NaN where there is no link
+    found = values | {"p_gc": zero + (values["gc"] <= TOLERANCE)}
     if "gc_reversed" in values:
         found["p_gc_reversed"] = zero + (values["gc_reversed"] <= TOLERANCE)
-        found["mtrgc"] = gc - values["gc_reversed"]
-        found["trgc"] = found["mtrgc"] - found["mtrgc"].swapaxes(0, 1)
         for name in "mtrgc", "trgc":
-            sign = np.sign(found[name]) * (np.abs(found[name]) > TOLERANCE)
+            sign = np.sign(values[name]) * (np.abs(values[name]) > TOLERANCE)
             found[f"p_{name}"] = (1 - sign) / 2
         found |= {f"se_{k}": zero.copy() for k in ("gc", "net_gc", "mtrgc", "trgc")}
         found["dof"] = zero + np.inf

@@ -11,14 +11,19 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from ..core.estimators import Regression
 from ..core.fit import Fit
 from ..core.grams import total_gram
-from ..core.links import Recipe, Values, analyse_links
+from ..core.links import estimate_links
 from ..core.models import Models
-from ..core.moments import Moments, Reader, accumulate
-from ..core.products import Layout
+from ..core.moments import Moments, accumulate
+from ..core.pegc import predictive_error_test
+from ..core.products import ChannelPairs
 from ..core.stats import f_test
 from ..core.workers import Workers
+from ..inputs.segments import array_reader
+
+Values = dict[str, np.ndarray]
 
 MAX_ORDER = 10
 LEVEL = 0.025
@@ -28,14 +33,12 @@ _BATCH = 2**18
 _MOST_PAIRS = 512
 
 
-def _reader(series: np.ndarray) -> Reader:
-    return lambda start, stop: series[:, start:stop]
-
-
 def _moments(series: np.ndarray, groups: np.ndarray, order: int) -> Moments:
     """Sum over all windows, for the pairs of series within each group."""
     spans = np.array([[0, series.shape[1] - order]])
-    return accumulate(_reader(series), [spans], order, Layout.groups(groups), Workers())
+    return accumulate(
+        array_reader(series), [spans], order, ChannelPairs.groups(groups), Workers()
+    )
 
 
 def _own_grams(series: np.ndarray) -> np.ndarray:
@@ -80,14 +83,15 @@ def _test(data: np.ndarray, order: int) -> Iterator[Values]:
     """Yield the values of each batch of repetitions, one for each source."""
     for series in _batches(data):
         moments, models = _pairs(series, order)
-        ends, values = analyse_links(
-            moments, [models], Recipe("pegc", reverse=True), Workers(), _reader(series)
+        links = estimate_links(moments, [models], Regression(), Workers(), reverse=True)
+        pegc = predictive_error_test(
+            moments, [models], array_reader(series), Workers(), True
         )
-        found, by_source = {}, ends[0].argsort()
-        for way in "", "_reversed":
-            gc = found[f"gc{way}"] = values[f"gc{way}"][by_source]
-            found[f"p_f{way}"] = f_test(gc, order, 1, data.shape[-1] - 3 * order)
-            found[f"p_pegc{way}"] = values[f"p_gc{way}"][by_source]
+        found, by_source = {}, links.ends[0].argsort()
+        for suffix, way, p in zip(("", "_reversed"), links.ways, pegc, strict=True):
+            gc = found[f"gc{suffix}"] = way.gc[by_source]
+            found[f"p_f{suffix}"] = f_test(gc, order, 1, data.shape[-1] - 3 * order)
+            found[f"p_pegc{suffix}"] = p[by_source]
         yield found
 
 

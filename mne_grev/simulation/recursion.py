@@ -4,21 +4,15 @@ from __future__ import annotations
 
 import numpy as np
 
+from ..core.linalg import companion
+
 # Stepping this many series at once hides the cost of a Python loop over time.
 _SERIES_AT_ONCE = 1024
 
 
-def companion(coefs: np.ndarray) -> np.ndarray:
-    """Return the matrix that advances the last samples, newest first, by one step."""
-    order, n, _ = coefs.shape
-    matrix = np.eye(order * n, k=-n)
-    matrix[:n] = np.hstack(list(coefs))
-    return matrix
-
-
-def spectral_radius(coefs: np.ndarray) -> float:
-    """Return the factor by which the slowest transient shrinks in a step."""
-    return float(np.abs(np.linalg.eigvals(companion(coefs))).max())
+def side_by_side(coefs: np.ndarray) -> np.ndarray:
+    """Lay the weights out as the core does: (target, lag and source), oldest first."""
+    return np.hstack(list(coefs[::-1]))
 
 
 def settling_time(coefs: np.ndarray, radius: float, tolerance: float) -> int:
@@ -52,15 +46,15 @@ def run(coefs: np.ndarray, noise: np.ndarray, memory: int) -> np.ndarray:
 
 def autocovariance(coefs: np.ndarray, noise_cov: np.ndarray, n_lags: int) -> np.ndarray:
     """Return ``E x_i(t) x_j(t + lag)`` as ``[lag, i, j]``, for lags 0 to ``n_lags``."""
-    step, n = companion(coefs), len(noise_cov)
+    step, n = companion(side_by_side(coefs)), len(noise_cov)
     state = np.zeros(step.shape)
-    state[:n, :n] = noise_cov
+    state[-n:, -n:] = noise_cov
     # Each pass doubles the number of past shocks summed, whatever the signals' units.
     power = step
     while np.abs(power).max() > 1e-100:
         state, power = state + power @ state @ power.T, power @ power
-    found, ahead = [], state[:, :n]
+    found, ahead = [], state[:, -n:]
     for _ in range(n_lags + 1):
-        found.append(ahead[:n].T)
-        ahead = np.vstack([step[:n] @ ahead, ahead[:-n]])
+        found.append(ahead[-n:].T)
+        ahead = np.vstack([ahead[n:], step[-n:] @ ahead])
     return np.array(found)

@@ -169,7 +169,7 @@ def test_orders_agree_with_statsmodels(criterion):
 def test_ceiling_follows_the_rate_and_the_data():
     x = rhythms(np.random.default_rng(0), 2, 8000)
     for data, sfreq, ceiling in (x, 100, 25), (x, 2000, 100), (x[:, :112], 100, 10):
-        assert grev.select_order(data, sfreq=sfreq).orders[-1] == ceiling
+        assert grev.select_order(data, sfreq=sfreq, decim=1).orders[-1] == ceiling
     with pytest.warns(RuntimeWarning, match="at its ceiling, max_order=1"):
         assert grev.select_order(x, sfreq=100, max_order=1).at_ceiling
 

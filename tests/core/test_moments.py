@@ -8,7 +8,7 @@ from mne_grev.core.grams import BlockGrams, total_gram
 from mne_grev.core.linalg import invert_lower
 from mne_grev.core.models import Models, pair_models
 from mne_grev.core.moments import accumulate
-from mne_grev.core.products import Layout, lagged_products
+from mne_grev.core.products import ChannelPairs, lagged_products
 from mne_grev.core.workers import Workers
 
 
@@ -30,7 +30,7 @@ def test_products_are_the_direct_sums(order, n_times, hubs):
         rng.standard_normal((5, n_times + order)),
         rng.integers(0, 2, n_times) * 1.0,
     )
-    layout = Layout.star(5, hubs)
+    layout = ChannelPairs.star(5, hubs)
     lags = sliding_window_view(x, n_times, axis=1)
     direct = np.einsum("it,t,jlt->ijl", x[:, :n_times], used, lags)
     kept = layout.lookup() >= 0
@@ -61,7 +61,7 @@ def test_grams_are_those_of_the_windows(count):
     rng = np.random.default_rng(count)
     x, order = rng.standard_normal((5, 15_006)) + 0.3, 6
     spans = random_spans(rng, 15_000, count)
-    blocks, layout = split_blocks(spans, order), Layout.star(5)
+    blocks, layout = split_blocks(spans, order), ChannelPairs.star(5)
     moments = accumulate(
         lambda a, b: x[:, a:b], blocks, order, layout, Workers(), intercept=count == 1
     )

@@ -107,9 +107,10 @@ def test_hum_is_judged_after_cleaning():
 
 def test_a_low_pass_shows_without_being_recorded():
     x = sosfiltfilt(butter(8, 30, fs=SFREQ, output="sos"), noise())
-    diagnosis = diagnose(x, max_order=6)
+    diagnosis = diagnose(x, max_order=6, decim=1)
     assert {"low-pass", "order"} <= set(diagnosis.warnings)
     assert 30 < row(diagnosis, "low-pass")["value"] * SFREQ / 2 < 50
+    assert row(diagnose(x), "low-pass")["status"] == "note"
 
 
 def test_samples_per_parameter():
@@ -192,7 +193,7 @@ def test_a_long_file_streams_and_bad_spans_do_not_count(tmp_path):
     ("name", "check", "value"),
     [
         ("eegmmidb/S003R02.edf", "hum", 60),
-        ("brainvision/test_CA_208_start_stop.vhdr", "rank", 88),
+        ("brainvision/test_CA_208_start_stop.vhdr", "rank", 87),  # without "EOG"
         ("meg/sample_audvis_5s_raw.fif", "rank", 357),
     ],
 )
@@ -200,24 +201,6 @@ def test_real_recordings(shared, name, check, value):
     diagnosis = grev.diagnose(mne.io.read_raw(shared / "data" / name), order=4)
     assert row(diagnosis, check)["value"] == pytest.approx(value, abs=0.1)
     assert diagnosis.to_data_frame("channels").notna().all(axis=None)
-
-
-@pytest.mark.parametrize("step", [0, 0.02, -0.04])
-def test_sampling_skew_is_measured(step):
-    mixing = 1 + np.random.default_rng(0).normal(size=(16, 3)) / 2
-    x = mixing @ noise(0, (3, 8000)) + 0.2 * noise(1, (16, 8000))
-    ahead = np.exp(2j * np.pi * np.outer(step * np.arange(16), np.fft.rfftfreq(8000)))
-    x = np.fft.irfft(np.fft.rfft(x) * ahead)
-    found = row(grev.diagnose(x, sfreq=SFREQ, picks=range(15, 1, -1)), "sampling skew")
-    assert found["value"] == pytest.approx(step, abs=0.003)
-    assert found["status"] == ("warning" if step else "ok")
-
-
-def test_the_motor_imagery_recordings_were_read_channel_by_channel(shared):
-    raw = mne.io.read_raw(shared / "data/eegmmidb/S002R01.edf")
-    found = row(grev.diagnose(raw, order=2), "sampling skew")
-    assert found["status"] == "warning"
-    assert found["value"] == pytest.approx(1 / 64, rel=0.05)
 
 
 def test_short_filtered_epochs_without_hum_raise_no_hum_alarm():

@@ -9,7 +9,8 @@ from scenarios import as_epochs, as_raw
 from scipy import signal, stats
 
 import mne_grev as grev
-from mne_grev.inputs.removal import Notch
+from mne_grev.inputs.notch import Notch
+from mne_grev.inputs.steps import Place
 
 X = coupled(n_times=6000)
 TIME = np.arange(6000) / 250
@@ -62,7 +63,9 @@ def test_the_notch_is_narrow_and_the_same_both_ways():
     waves = np.sin(2 * np.pi * np.array([[10], [47], [50.1], [53]]) * TIME + 1)
     forward, backward = waves.copy(), waves[:, ::-1].copy()
     for x in forward, backward:
-        Notch((50.0,), 250).apply(x)
+        Notch((50.0,), 250).apply(
+            x[:, None], Place(slice(1), np.zeros(1), 0, len(TIME))
+        )
     assert_allclose(
         forward[:, 200:-200], (waves * [[1], [1], [0], [1]])[:, 200:-200], atol=0.02
     )

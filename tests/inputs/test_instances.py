@@ -117,7 +117,7 @@ def test_lazy_epochs_with_pending_rejection_stay_unchanged():
 
 
 def test_streaming_gives_the_same_as_loading(tmp_path, monkeypatch):
-    monkeypatch.setattr("mne_grev.inputs.cleaning._LARGEST_READ", 0)
+    monkeypatch.setattr("mne_grev.inputs.screening._LARGEST_READ", 0)
     raw = hum_50(np.random.default_rng(0))
     raw = mne.concatenate_raws(
         [raw.copy(), raw.apply_function(lambda x: x + np.linspace(0, 0.01, x.size))]

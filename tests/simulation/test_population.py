@@ -84,8 +84,7 @@ def test_values_that_have_not_settled_are_announced():
     [
         ([[1, 0], [0, 0]], False, "'x2' record nothing"),
         ([[1, 1], [2, 2]], False, "combinations"),
-        ([[1, 0], [0, 1], [1, 1]], True, "combinations"),
-        ([[1, 0], [0, 1]], ["x1"], "two channels"),
+        ([[1, 0], [0, 1], [1, 1]], True, "rank deficient"),
         ([[1, 1]], True, "two channels"),
     ],
 )
@@ -93,6 +92,15 @@ def test_degenerate_models(matrix, conditional, message):
     model = sim.MixedModel(sim.oscillators([10, 20]), matrix)
     with pytest.raises(ValueError, match=message):
         sim.population_granger(model, conditional=conditional)
+
+
+def test_a_list_to_condition_on_means_what_it_does_in_granger():
+    model = sim.tutorial_model()
+    exact = sim.population_granger(model, conditional=[2], order=3)
+    raw = model.simulate(100_000, rng=0).to_raw()
+    found = grev.granger(raw, conditional=[2], order=3)
+    assert found.computed.sum() == 6
+    np.testing.assert_allclose(found.get_data(), exact.get_data(), atol=0.02)
 
 
 def test_data_are_not_a_model():

@@ -8,12 +8,19 @@ same fit at 0 Hz.
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
-_FRAME_SECONDS, _TRANSIENT_SECONDS = 3.0, 2.0
+from .steps import Place, Step
+
+# A cubic in frames of 3 s makes a notch about 2 Hz wide, and follows drift up to about
+# 0.5 Hz. Shorter segments get a lower degree, to keep the notch as narrow as they can.
+_FRAME_SECONDS, _SHORTEST_FRAME, _HIGHEST_DEGREE = 3.0, 64, 3
+# Lines that a short frame cannot tell apart are fitted as one.
+_SINGULAR = 1e-6
 
 
 @lru_cache(maxsize=8)
@@ -28,58 +35,44 @@ def _fit(
     basis = (waves[:, :, None] * envelopes[:, None]).reshape(length, -1)
     # The taper keeps strong slow signal from leaking into the fit.
     root = np.cos(np.pi * time / (length + 1))[:, None] ** tapered
-    return np.linalg.pinv(basis * root, rcond=1e-6).T * root, basis.T.copy()
-
-
-def remove_polynomial(x: np.ndarray, degree: int) -> None:
-    """Subtract the least-squares polynomial along the last axis, in place."""
-    analyse, basis = _fit(x.shape[-1], (0.0,), degree, tapered=False)
-    x -= x @ analyse @ basis
-
-
-def without_transients(segments: np.ndarray, sfreq: float) -> np.ndarray:
-    """Shorten the segments of data that were filtered with hum in them.
-
-    Any filter leaves a burst where the hum breaks off, in all channels at once.
-    """
-    lengths = segments[:, 1] - segments[:, 0]
-    trim = np.minimum(round(_TRANSIENT_SECONDS * sfreq), lengths // 10)
-    return segments + trim[:, None] * np.array([1, -1])
+    return np.linalg.pinv(basis * root, rcond=_SINGULAR).T * root, basis.T.copy()
 
 
 @dataclass(frozen=True)
-class Notch:
-    """The frequencies to remove, in Hz, with 0 for drift.
+class Polynomial(Step):
+    """Subtract the least-squares polynomial of this degree from whole segments."""
 
-    A ``thorough`` notch is wider on short epochs. Low-passed data need that, because
-    next to nothing else lies at those frequencies.
-    """
+    degree: int
+
+    def apply(self, x: np.ndarray, place: Place) -> np.ndarray:
+        """Subtract it."""
+        analyse, basis = _fit(x.shape[-1], (0.0,), self.degree, tapered=False)
+        x -= x @ analyse @ basis
+        return x
+
+
+@dataclass(frozen=True)
+class Notch(Step):
+    """Remove these frequencies, in Hz, with 0 for drift."""
 
     lines: tuple[float, ...]
     sfreq: float
-    thorough: bool = False
 
     @property
     def margin(self) -> int:
-        """How far a sample's result reaches, which is the length of a frame."""
-        return max(64, round(_FRAME_SECONDS * self.sfreq)) if self.lines else 0
+        """The length of a frame."""
+        return max(_SHORTEST_FRAME, round(_FRAME_SECONDS * self.sfreq))
 
-    def apply(self, x: np.ndarray, offset: int = 0, length: int | None = None) -> None:
-        """Clean, in place, samples from ``offset`` on of segments ``length`` long.
-
-        Samples within :attr:`margin` of an end of ``x`` that is not an end of the
-        segment come out wrong.
-        """
-        if not self.lines:
-            return
-        length = length or x.shape[-1]
+    def apply(self, x: np.ndarray, place: Place) -> np.ndarray:
+        """Subtract each frame's fit."""
+        length, offset = place.length, place.offset
         size = min(length, self.margin)
-        degree = min(max(1 + self.thorough, round(3 * size / self.margin)), 3)
+        degree = max(1, round(_HIGHEST_DEGREE * size / self.margin))
         analyse, basis = _fit(size, tuple(f / self.sfreq for f in self.lines), degree)
         if size == length:
             x -= x @ analyse @ basis
-            return
-        count = -(-2 * (length - size) // size) + 1
+            return x
+        count = math.ceil(2 * (length - size) / size) + 1  # frames overlap by half
         starts = np.rint(np.linspace(0, length - size, count)).astype(int) - offset
         frames = [
             slice(start, start + size)
@@ -88,7 +81,8 @@ class Notch:
         taper, coverage = np.hanning(size + 2)[1:-1], np.zeros(x.shape[-1])
         for frame in frames:
             coverage[frame] += taper
-        for segment in x.reshape(len(x), -1, x.shape[-1]).swapaxes(0, 1):
+        for segment in x.swapaxes(0, 1):
             weights = [segment[:, frame] @ analyse for frame in frames]
             for frame, some in zip(frames, weights, strict=True):
                 segment[:, frame] -= some @ (basis * (taper / coverage[frame]))
+        return x

@@ -1,11 +1,15 @@
-"""The descriptions of the keywords that several functions share."""
+"""The keywords that several functions share: their descriptions and signatures."""
 
 from __future__ import annotations
 
+import functools
+import inspect
 import re
 import textwrap
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
+
+from .options import OPTION_FIELDS
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -15,25 +19,28 @@ data : Raw | Epochs | SourceEstimate | ndarray | list
     The recording. An array is ``(n_channels, n_times)`` or ``(n_epochs,
     n_channels, n_times)``. A list of Raw or of Epochs holds runs, which are pooled.
     A list or generator of source estimates or arrays holds epochs, or runs if
-    their lengths differ. The data are never modified.
+    fewer than eight differ in length. The data are never modified.
 picks : str | list | slice | None
-    The channels, by MNE's rules. By default the good data channels. Channels
-    given by name or number are kept even if bad.
+    The channels, by MNE's rules. By default the good data channels, without EEG
+    channels that are named like "ECG". Channels given by name or number are kept.
 tmin, tmax : float | None
     The first and last time to use, in seconds.
 sfreq : float | None
     The sampling rate of an array, in Hz.
 names : list of str | list of Label | None
     The names of an array's channels.
+events : array-like | None
+    For arrays and source estimates, the event type of each epoch, or MNE's array of
+    events. Each type has its own evoked response.
 """,
     "order": """
 order : int | {"bic", "aic", "hq"}
-    The number of lags, or the criterion that chooses it.
+    The number of lags, in samples of the input, or the criterion that chooses it.
 """,
     "models": """
 max_order : int | None
     The highest order that a criterion tries. By default 50 ms, within 25 to 128
-    lags, or fewer if the data are short.
+    lags, or as long as a clear delay of up to 200 ms; fewer if the data are short.
 per_pair : bool
     Whether each pair has its own order. One order keeps links comparable.
 indices : tuple of (sources, targets) | None
@@ -47,6 +54,11 @@ nodes : dict | list of Label | None
     estimates, labels. Bad channels are left out.
 n_components : int | dict | None
     The number of principal components to keep of each node. By default all.
+forward : Forward | None
+    A head model, with which ``nodes`` are labels or a volume atlas. Each region is
+    three components of a vector LCMV beamformer, unless ``n_components`` is given.
+inverse : InverseOperator | Beamformer | None
+    An inverse solution of your own, in place of ``forward``.
 orthogonalize : bool
     Whether to correct leakage on the innovations of the full model. It is meant
     for source-space data.
@@ -65,10 +77,20 @@ test : {"robust", "f", "pegc"}
 window, step : float | None
     The length of sliding windows and the time between them, in seconds, for a
     time-resolved result. ``step`` defaults to half a window.
+""",
+    "pool": """
 pool : bool
     If False, return a list with a result for each epoch or run, at one order.
 """,
     "cleaning": """
+align : "auto" | dict | None
+    Delays that the equipment adds between channels. ``"auto"`` removes those that
+    the data show. A dict gives each channel's delay in seconds, by name.
+decim : "auto" | int
+    The factor by which to lower the sampling rate. ``"auto"`` takes the rate that
+    the content needs, unless ``order`` is an integer.
+remove_transients : bool
+    Whether to leave out pops, steps and unmarked joins.
 line_freq : "auto" | float | None
     Mains hum to remove, with its harmonics. ``"auto"`` removes only lines that
     are there, near 50 Hz, 60 Hz or ``info["line_freq"]``.
@@ -90,11 +112,40 @@ verbose : bool | str | int | None
 }
 
 
-def fill_doc(function: Function) -> Function:
-    """Replace each ``%(name)s`` line of a docstring with the shared text."""
+def shared_keywords(function: Function) -> Function:
+    """Give a function with ``**keywords`` the shared ones that its docstring names.
 
-    def shared(match: re.Match[str]) -> str:
+    Each ``%(name)s`` line of the docstring becomes that group's text. Every field of
+    :class:`Options` that the docstring then describes joins the signature, with its
+    default, and any other keyword is refused.
+    """
+
+    def text(match: re.Match[str]) -> str:
         return textwrap.indent(_SHARED[match[2]].strip(), match[1])
 
-    function.__doc__ = re.sub(r"( *)%\((\w+)\)s", shared, function.__doc__ or "")
-    return function
+    doc = re.sub(r"( *)%\((\w+)\)s", text, function.__doc__ or "")
+    signature = inspect.signature(function)
+    own = {n: p for n, p in signature.parameters.items() if p.kind != p.VAR_KEYWORD}
+    headings = re.findall(r"^ *([\w, ]+) : ", doc, re.MULTILINE)
+    shared = {
+        name: inspect.Parameter(
+            name,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=field.default,
+            annotation=field.type,
+        )
+        for name in ", ".join(headings).split(", ")
+        if name not in own and (field := OPTION_FIELDS.get(name))
+    }
+
+    @functools.wraps(function)
+    def checked(*args: Any, **keywords: Any) -> Any:
+        for name in keywords.keys() - own.keys() - shared.keys():
+            raise TypeError(
+                f"{function.__name__}() got an unexpected keyword argument {name!r}"
+            )
+        return function(*args, **keywords)
+
+    full = signature.replace(parameters=[*own.values(), *shared.values()])
+    vars(checked)["__signature__"], checked.__doc__ = full, doc
+    return cast(Function, checked)

@@ -1,64 +1,52 @@
-"""Runs or epochs laid end to end, and the arithmetic of stretches on that line."""
+"""The arithmetic of stretches ``(start, stop)`` on a time line of samples."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+import math
+from collections.abc import Iterator, Sequence
 from numbers import Real
 
 import numpy as np
 
-from ..core.moments import Reader
+from ..core.blocks import Reader
 
 NO_SPANS = np.zeros((0, 2), int)
 
 
-@dataclass
-class Timeline:
-    """The data as they were handed over. A *unit* is a run or an epoch.
+def between(bounds: np.ndarray) -> np.ndarray:
+    """Return the stretches from each bound to the next."""
+    return np.array([bounds[:-1], bounds[1:]]).T
 
-    Attributes
-    ----------
-    fetch : callable
-        ``fetch(start, stop)`` returns those samples as a new float64 array.
-    names : list of str
-        The channels.
-    sfreq : float
-        The sampling rate in Hz.
-    bounds : ndarray, shape (n_units + 1,)
-        Where each unit starts, and where the last one stops.
-    onsets : ndarray, shape (n_units,)
-        The time of each unit's first sample, in seconds.
-    marks : ndarray, shape (n_marks, 2)
-        The stretches to leave out. One of length zero is a break.
-    in_memory : bool
-        Whether the caller's data are loaded.
-    events : list | None
-        For epochs, the type of each.
-    starts : ndarray | None
-        For epochs, where each began in its recording according to the events, in
-        samples.
-    projectors : list of str
-        The projectors that ``fetch`` applies.
-    """
 
-    fetch: Reader
-    names: list[str]
-    sfreq: float
-    bounds: np.ndarray
-    onsets: np.ndarray
-    marks: np.ndarray = field(default_factory=lambda: NO_SPANS)
-    in_memory: bool = True
-    events: list[object] | None = None
-    starts: np.ndarray | None = None
-    projectors: list[str] = field(default_factory=list)
+def merge(spans: np.ndarray) -> np.ndarray:
+    """Join rising spans that share a sample."""
+    if not len(spans):
+        return spans
+    new = np.r_[True, spans[1:, 0] >= spans[:-1, 1]]
+    return np.c_[spans[new, 0], spans[np.r_[new[1:], True], 1]]
 
-    def describe(self, sample: int) -> str:
-        """Say where a sample lies, for a message."""
-        unit = int(np.searchsorted(self.bounds, sample, side="right")) - 1
-        time = self.onsets[unit] + (sample - self.bounds[unit]) / self.sfreq
-        kind = "run" if self.events is None else "epoch"
-        return f"{time:.3f} s" + (f" of {kind} {unit}" if len(self.onsets) > 1 else "")
+
+def array_reader(x: np.ndarray) -> Reader:
+    """Return a reader of views on an array."""
+    return lambda start, stop: x[:, start:stop]
+
+
+def epochs_reader(x: np.ndarray, rows: list[int]) -> Reader:
+    """Return a reader of copies from (n_epochs, n_channels, n_times), end to end."""
+    length = x.shape[-1]
+    channels = slice(None) if rows == list(range(x.shape[1])) else rows
+
+    def fetch(start: int, stop: int) -> np.ndarray:
+        first, skipped = divmod(start, length)
+        if skipped + stop - start <= length:
+            return x[first, channels, skipped : skipped + stop - start].astype(
+                float, "C"
+            )
+        epochs = x[first : math.ceil(stop / length), channels].swapaxes(0, 1)
+        whole = epochs.astype(float, "C").reshape(len(rows), -1)
+        return whole[:, skipped : skipped + stop - start]
+
+    return fetch
 
 
 def time_range(
@@ -80,16 +68,21 @@ def time_range(
     return start, stop
 
 
-def join_readers(readers: list[Reader], bounds: np.ndarray) -> Reader:
+def join_readers(readers: Sequence[Reader], bounds: np.ndarray) -> Reader:
     """Lay the readers of several units end to end."""
+    units = between(bounds)
 
     def fetch(start: int, stop: int) -> np.ndarray:
-        units = np.c_[bounds[:-1], bounds[1:]]
-        parts = [
-            readers[unit](low - bounds[unit], high - bounds[unit])
-            for unit, low, high in overlapping(units, start, stop)
-        ]
-        return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
+        out = None
+        for unit, low, high in overlapping(units, start, stop):
+            x = readers[unit](low - bounds[unit], high - bounds[unit])
+            if high - low == stop - start:
+                return x
+            if out is None:
+                out = np.empty((len(x), stop - start))
+            out[:, low - start : high - start] = x
+        assert out is not None
+        return out
 
     return readers[0] if len(readers) == 1 else fetch
 
@@ -122,6 +115,8 @@ def stacks(x: np.ndarray, segments: np.ndarray) -> Iterator[tuple[slice, np.ndar
 
     The numbers of the segments come with each view.
     """
+    if not len(segments):
+        return
     starts, stops = segments[:, 0], segments[:, 1]
     lengths = stops - starts
     breaks = np.flatnonzero((starts[1:] != stops[:-1]) | (lengths[1:] != lengths[:-1]))

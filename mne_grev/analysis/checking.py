@@ -1,0 +1,99 @@
+"""The check by time reversal, of data that are prepared."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from numbers import Integral
+
+import numpy as np
+
+from ..core.check_clusters import BlockFlips, flip_groups
+from ..core.clusters import CLUSTER_ALPHA, coordinates
+from ..core.workers import Workers
+from ..results import ReversalCheck, TrialResults
+from .building import analyse
+from .measuring import Measured, Quantities
+from .options import Thresholds
+from .preparing import Prepared
+from .windows import Windows
+
+
+def check_prepared(
+    prepared: Prepared, thresholds: Thresholds, workers: Workers
+) -> ReversalCheck | TrialResults[ReversalCheck]:
+    """Measure GC in both directions of time, and record what decides the verdicts."""
+    clustered = thresholds.correction == "cluster"
+    if clustered and prepared.options.per_pair:
+        raise ValueError("correction='cluster' needs one order. Leave out per_pair.")
+    settings = replace(
+        prepared.settings,
+        test=prepared.options.test,
+        alpha=float(thresholds.alpha),
+        correction=thresholds.correction or "none",
+        rule=thresholds.rule,
+    )
+    if clustered:
+        seed = int(thresholds.rng) if isinstance(thresholds.rng, Integral) else None
+        settings = replace(
+            settings,
+            n_permutations=thresholds.n_permutations,
+            rng=seed,
+            cluster_alpha=CLUSTER_ALPHA,
+        )
+    quantities = Quantities.of(prepared, reverse=True, keep_terms=clustered)
+    finish = partial(_finish, thresholds, workers)
+    return analyse(
+        ReversalCheck, replace(prepared, settings=settings), quantities, workers, finish
+    )
+
+
+def _finish(
+    thresholds: Thresholds,
+    workers: Workers,
+    prepared: Prepared,
+    measured: Measured,
+    windows: Windows | None,
+) -> Measured:
+    """Add the p-values of clusters, if they were asked for."""
+    measures = measured.measures
+    if measured.shares is not None:
+        measures = measures | _cluster_p(
+            prepared, measured, windows, thresholds, workers
+        )
+    return replace(measured, measures=measures)
+
+
+def _cluster_p(
+    prepared: Prepared,
+    measured: Measured,
+    windows: Windows | None,
+    thresholds: Thresholds,
+    workers: Workers,
+) -> dict[str, np.ndarray]:
+    """Rank each link's clusters among those that sign flips of the blocks give."""
+    assert measured.shares is not None
+    axis = prepared.axis.fields if prepared.axis else {}
+    n_units = len(np.unique(prepared.signals.segment_units))
+    groups = flip_groups(
+        measured.shares, n_units, windows.starts / windows.length if windows else 0.0
+    )
+    places = coordinates(
+        axis.get("freqs"), axis.get("bands"), windows.times if windows else None
+    )
+    rng = np.random.default_rng(thresholds.rng)
+    flips = BlockFlips(
+        measured.shares, groups, places, thresholds.n_permutations, rng, workers
+    )
+    name, measures, terms = (
+        "trgc" if thresholds.rule == "trgc" else "mtrgc",
+        measured.measures,
+        measured.terms,
+    )
+    found = flips.correct(
+        measures["p_gc"],
+        terms["gc"].influence,
+        measures[f"p_{name}"],
+        terms[name].influence,
+    )
+    return found._asdict()

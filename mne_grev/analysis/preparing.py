@@ -1,0 +1,272 @@
+"""From the caller's data to clean signals, laid out as nodes, with a model order."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, replace
+from typing import Any
+
+import mne
+import numpy as np
+
+from ..core.workers import Workers, start_workers
+from ..inputs.cleaning import Cleaning, clean
+from ..inputs.containers import Container
+from ..inputs.opening import open_input
+from ..inputs.recording import Recording
+from ..inputs.spatial import SpatialFilter
+from ..schema.provenance import Provenance
+from ..schema.settings import Settings
+from ..utils.messages import logger, warn
+from ..utils.progress import progress
+from .describing import describe_input, describe_settings, describe_steps
+from .frequencies import FrequencyAxis, make_axis
+from .memory import check_result_size, check_workspace
+from .network import Network
+from .options import Options
+from .ordering import Choice, choose_order
+from .projection import NodeSpace, component_counts, find_node_space, leakage_filter
+from .rate import Rate, choose_rate
+from .selection import Selection, select
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """All that preparing estimated, which can be applied to new data."""
+
+    cleaning: Cleaning
+    rate: Rate
+    space: NodeSpace
+    leakage: SpatialFilter | None
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """Data that are ready to be measured.
+
+    Attributes
+    ----------
+    signals : Recording
+        The clean signals of the nodes, at the rate of the input.
+    recording : Recording
+        The same at the rate of the models.
+    network : Network
+        The nodes and links.
+    axis : FrequencyAxis | None
+        The frequencies or bands, or None for temporal GC.
+    options : Options
+        What was asked for.
+    fitted : Fitted
+        What was estimated on the way.
+    settings : Settings
+        The keywords as used.
+    provenance : Provenance
+        What was done.
+    fingerprints : list of list of str
+        The digests of each run or epoch.
+    choice : Choice | None
+        The order, once :func:`with_order` has chosen it.
+    """
+
+    signals: Recording
+    recording: Recording
+    network: Network
+    axis: FrequencyAxis | None
+    options: Options
+    fitted: Fitted
+    settings: Settings
+    provenance: Provenance
+    fingerprints: list[list[str]]
+    choice: Choice | None = None
+
+    @property
+    def decim(self) -> int:
+        """The factor by which the models' rate is below that of the input."""
+        return self.fitted.rate.decim
+
+    @property
+    def order(self) -> int | np.ndarray:
+        """The order, in samples of the models."""
+        assert self.choice is not None, "call with_order first"
+        return self.choice.order
+
+
+@contextmanager
+def running(options: Options) -> Iterator[Workers]:
+    """Set the log level, provide the threads, and explain a failed factorisation."""
+    verbose = options.verbose
+    level = nullcontext() if verbose is None else mne.use_log_level(verbose)
+    with level, start_workers(options.n_jobs, progress) as workers:
+        try:
+            yield workers
+        except np.linalg.LinAlgError as error:
+            raise ValueError(
+                "A model could not be fitted, because some signals are almost exact "
+                "combinations of the others' past. Lower the order, or fit fewer "
+                "signals together."
+            ) from error
+
+
+def prepare(
+    data: Any,
+    options: Options,
+    workers: Workers,
+    *,
+    groups: np.ndarray | None = None,
+    known: Fitted | None = None,
+) -> Prepared:
+    """Select, clean and project the data.
+
+    Parameters
+    ----------
+    data : object
+        What the caller handed over.
+    options : Options
+        The keywords.
+    workers : Workers
+        The threads.
+    groups : ndarray, shape (n_epochs,) | None
+        A condition for each epoch, with -1 to leave it out. Each condition has its own
+        evoked responses.
+    known : Fitted | None
+        What was estimated on other data, to be applied in place of new estimates.
+
+    Returns
+    -------
+    Prepared
+        The signals, with no order yet.
+    """
+    container = open_input(data, options.sfreq, options.names, options.events)
+    selection = select(container, options)
+    axis = _frequency_axis(options, container.sfreq)
+    _refuse_early(selection, options, axis)
+
+    known_cleaning = known.cleaning if known else None
+    cleaned = clean(
+        container, selection.channels, options, workers, groups, known_cleaning
+    )
+    rate = (
+        known.rate
+        if known
+        else choose_rate(cleaned.recording, cleaned.cleaning, options, axis)
+    )
+    signals = replace(cleaned.recording, floor=rate.floor)
+
+    space = (
+        known.space
+        if known
+        else find_node_space(container, selection, signals, options)
+    )
+    signals, network = _project(signals, selection, space.spatial_filter)
+    leakage = known.leakage if known else None
+    if options.orthogonalize and leakage is None:
+        lowered = signals.decimated(rate.decim)
+        leakage = leakage_filter(lowered, network, options, rate.decim, workers)
+    if leakage is not None:
+        signals = leakage.apply(signals)
+
+    fitted = Fitted(cleaned.cleaning, rate, space, leakage)
+    settings = describe_settings(options, selection)
+    provenance = _record(
+        cleaned.provenance, container, selection, network, options, rate
+    )
+    for step in provenance.steps:
+        logger.info(step)
+    return Prepared(
+        signals,
+        signals.decimated(rate.decim),
+        network,
+        axis,
+        options,
+        fitted,
+        settings,
+        provenance,
+        cleaned.fingerprints,
+    )
+
+
+def with_order(prepared: Prepared, workers: Workers) -> Prepared:
+    """Choose the order on all data, within what a window or a unit can support."""
+    options, decim = prepared.options, prepared.decim
+    choice = choose_order(prepared.recording, prepared.network, options, decim, workers)
+    if choice.at_ceiling and options.max_order is not None:
+        warn(
+            f"The order chosen by {str(options.order).upper()} is at its ceiling, "
+            f"max_order={options.max_order}. Longer delays are not modelled: raise "
+            "max_order, or leave it out."
+        )
+    return replace(
+        prepared,
+        choice=choice,
+        settings=replace(
+            prepared.settings, max_order=choice.ceiling and choice.ceiling * decim
+        ),
+        provenance=replace(prepared.provenance, order_at_ceiling=choice.at_ceiling),
+    )
+
+
+def _frequency_axis(options: Options, sfreq: float) -> FrequencyAxis | None:
+    if not options.spectral and options.freqs is None and options.bands is None:
+        return None
+    return make_axis(
+        sfreq,
+        options.freqs,
+        options.bands,
+        options.fmin,
+        options.fmax,
+        options.freq_step,
+    )
+
+
+def _refuse_early(
+    selection: Selection, options: Options, axis: FrequencyAxis | None
+) -> None:
+    """Refuse what is known to be wrong or too large before the data are read."""
+    check_result_size(selection.wanted, len(axis) if axis else 1)
+    if selection.grouped:
+        component_counts(options.n_components, list(selection.nodes))
+    else:
+        order = options.max_order if isinstance(options.order, str) else options.order
+        decim = 1 if isinstance(options.decim, str) else options.decim
+        network = Network.lay_out(selection, selection.channels, {})
+        check_workspace(network, (order or 1) // decim, 1)
+
+
+def _project(
+    channels: Recording, selection: Selection, spatial_filter: SpatialFilter | None
+) -> tuple[Recording, Network]:
+    """Apply any spatial filter, and lay the nodes out on the signals that it gives."""
+    if spatial_filter is None:
+        fed_by = {name: [row] for row, name in enumerate(channels.names)}
+        return channels, Network.lay_out(selection, channels.names, fed_by)
+    # A source region does not rest on any one sensor, and lists none.
+    inside = {channel for node in selection.nodes.values() for channel in node}
+    fed_by = {
+        name: np.flatnonzero(weights).tolist()
+        for name, weights in zip(channels.names, spatial_filter.filters.T, strict=True)
+        if name in channels.silences and (name in inside or name in selection.given)
+    }
+    signals = spatial_filter.apply(channels)
+    return signals, Network.lay_out(selection, signals.names, fed_by)
+
+
+def _record(
+    cleaning: Provenance,
+    container: Container,
+    selection: Selection,
+    network: Network,
+    options: Options,
+    rate: Rate,
+) -> Provenance:
+    """Complete the record of the cleaning, and put it into sentences."""
+    sizes = zip(network.names, map(len, network.members), strict=True)
+    provenance = replace(
+        describe_input(cleaning, container, selection, options),
+        decim=rate.decim,
+        bandwidth=rate.bandwidth,
+        node_sizes=dict(sizes) if selection.grouped else {},
+    )
+    return replace(
+        provenance, steps=describe_steps(provenance, options, rate, container.sfreq)
+    )

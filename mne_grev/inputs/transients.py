@@ -1,0 +1,151 @@
+"""Find pops, steps and unmarked joins, which all channels seem to predict.
+
+A transient is a jump between two samples that is far larger than its channel's usual
+jumps, than those just before and after it, and than those at the same latency in other
+epochs. Blinks are too smooth for the first, bursts fail the second, and evoked
+responses the third.
+"""
+
+from __future__ import annotations
+
+import math
+from functools import partial
+
+import numpy as np
+
+from ..core.blocks import chunk_length, count_windows
+from ..core.frames import evenly
+from ..core.workers import Workers
+from .recording import Recording
+from .segments import NO_SPANS, between, overlapping
+
+# Data are judged and cut in cells of this length, which outlasts a low-passed jump.
+# Short data have shorter cells, so that there are enough to tell what is usual.
+_CELL_SECONDS, _FEWEST_CELLS, _SHORTEST_CELL = 0.1, 100, 8
+# What is usual is judged within pages of about 40 s, so it follows changes of state.
+_PAGE_CELLS = 400
+# The usual jump is the largest in 19 of 20 cells. So whatever recurs, as heartbeats
+# do, is usual. For Gaussian signals it is 3 standard deviations.
+_USUAL_QUANTILE = 0.95
+# A transient is this many usual jumps: 12 standard deviations of a Gaussian signal.
+_GROSS = 4.0
+# That takes at least this many times the RMS of the jumps, which is quick to check.
+_SUSPECT = 8.0
+# It is also this many times the median jump on either side. Within a burst of noise,
+# the largest is about 5 times the median.
+_ISOLATED = 10.0
+# The cut goes on for as long as the channel's range is this many times its median, as
+# while a pop decays, and for this long at most.
+_UNSETTLED, _MOST_SETTLING_SECONDS = 3.0, 2.0
+# The number of epochs that show what is usual at a latency.
+_EPOCHS_COMPARED = 15
+
+
+def find_transients(recording: Recording, hum: float, workers: Workers) -> np.ndarray:
+    """Return the stretches that hold transients.
+
+    ``hum`` is the frequency of any mains line in Hz, which would hide them, or 0.
+    """
+    cell = min(
+        round(_CELL_SECONDS * recording.sfreq),
+        count_windows(recording.segments) // _FEWEST_CELLS,
+    )
+    cell, total = max(cell, _SHORTEST_CELL), int(recording.units.bounds[-1])
+    n_pages = math.ceil(total / (cell * _PAGE_CELLS))
+    pages = between(np.linspace(0, total, n_pages + 1).astype(int)).tolist()
+    search = partial(_search_page, recording, hum, cell)
+    found = workers.map(search, pages, recording.size, "Finding transients")
+    return np.concatenate([NO_SPANS, *found])
+
+
+def _jumps(x: np.ndarray, hum: float, sfreq: float) -> np.ndarray:
+    """Return the differences between samples, free of a line at ``hum`` Hz."""
+    jumps = x[:, 1:] - x[:, :-1]
+    if hum:
+        cosine = np.cos(2 * np.pi * hum / sfreq)
+        jumps[:, 1:-1] = jumps[:, 2:] + jumps[:, :-2] - 2 * cosine * jumps[:, 1:-1]
+        jumps[:, :1] = jumps[:, -1:] = 0
+    return jumps
+
+
+def _search_page(
+    recording: Recording, hum: float, cell: int, page: list[int]
+) -> np.ndarray:
+    """Return the stretches to cut within one page."""
+    start, stop = max(0, page[0] - 3), page[1]  # pages share the samples of one jump
+    inside = np.zeros(stop - start, bool)  # where a jump lies within a segment
+    for _, low, high in overlapping(recording.segments, start, stop):
+        inside[low - start + bool(hum) : max(0, high - start - 1 - bool(hum))] = True
+    inside = inside[:-1]
+    if inside.sum() < 2 * cell:
+        return NO_SPANS
+    x, found = recording.read(start, stop), []
+    outside = np.flatnonzero(~inside)
+    step = max(1, chunk_length(1) * 4 // x.shape[1])  # rows that stay in the cache
+    for first in range(0, len(x), step):
+        jumps = _jumps(x[first : first + step], hum, recording.sfreq)
+        jumps[:, outside] = 0
+        np.abs(jumps, out=jumps)
+        rms = np.sqrt(np.vecdot(jumps, jumps) / (len(inside) - len(outside)))
+        for row in np.flatnonzero(jumps.max(axis=1) > _SUSPECT * rms).tolist():
+            for at in _gross_jumps(jumps[row], inside, cell):
+                usual = _usual_at_latency(recording, first + row, start + at, hum, cell)
+                if jumps[row, at] > _GROSS * usual:
+                    low, high = _unsettled(x[first + row], at, cell, recording.sfreq)
+                    found.append([start + low, start + high])
+    return np.array(found, int).reshape(-1, 2).clip(0, recording.units.bounds[-1])
+
+
+def _in_cells(values: np.ndarray, cell: int) -> np.ndarray:
+    """Cut a row into cells, filling the last one with its last value."""
+    return np.pad(values, (0, -len(values) % cell), "edge").reshape(-1, cell)
+
+
+def _gross_jumps(jumps: np.ndarray, inside: np.ndarray, cell: int) -> list[int]:
+    """Return where one channel has a jump that is both gross and isolated."""
+    cells = _in_cells(jumps, cell)
+    peaks = cells.max(axis=1)
+    ranked = np.sort(peaks[_in_cells(inside, cell).any(axis=1)])
+    usual = ranked[int(_USUAL_QUANTILE * (len(ranked) - 1))]
+    if not usual:  # the channel is nearly always constant, and has no links anyway
+        return []
+    found = []
+    for number in np.flatnonzero(peaks > _GROSS * usual).tolist():
+        at = number * cell + int(cells[number].argmax())
+        sides = jumps[max(0, at - cell) : at], jumps[at + 1 : at + 1 + cell]
+        around = max(np.median(side) for side in sides if len(side))
+        if jumps[at] > _ISOLATED * around:
+            found.append(at)
+    return found
+
+
+def _usual_at_latency(
+    recording: Recording, channel: int, sample: int, hum: float, cell: int
+) -> float:
+    """Return the typical largest jump near a sample's latency in epochs of its type."""
+    units = recording.units
+    if units.events is None:
+        return 0.0
+    own = int(units.containing(sample))
+    latency = sample - units.bounds[own]
+    alike = (units.events == units.events[own]) & (units.lengths > latency + 1)
+    alike[own] = False
+    peaks = []
+    for unit in evenly(np.flatnonzero(alike), _EPOCHS_COMPARED).tolist():
+        first, last = units.bounds[unit : unit + 2]
+        near = np.clip([first + latency - cell, first + latency + cell], first, last)
+        x = recording.read(*near.tolist())[[channel]]
+        peaks.append(np.abs(_jumps(x, hum, recording.sfreq)).max())
+    return float(np.median(peaks)) if peaks else 0.0
+
+
+def _unsettled(x: np.ndarray, at: int, cell: int, sfreq: float) -> tuple[int, int]:
+    """Return the stretch around a jump in which the channel is not its usual self."""
+    limit = _UNSETTLED * np.median(np.ptp(_in_cells(x, cell), axis=1))
+    reach = _MOST_SETTLING_SECONDS * sfreq
+    low, high = at - cell // 2, at + cell // 2 + 2
+    while low > max(0, at - reach) and np.ptp(x[max(0, low - cell) : low]) > limit:
+        low -= cell
+    while high < min(len(x), at + reach) and np.ptp(x[high : high + cell]) > limit:
+        high += cell
+    return low, high
