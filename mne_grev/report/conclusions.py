@@ -38,8 +38,6 @@ def cautions(result: LinkResult, diagnosis: pd.DataFrame | None) -> Iterator[str
         yield record.alignment.summary
     if not result.from_check and settings.measure not in ("mtrgc", "trgc"):
         yield "These links were not checked for volume conduction by time reversal."
-    if record.order_at_ceiling:
-        yield "The model order is the highest that was tried. Try a higher max_order."
     yield from (f"{why}: {names}." for why, names in describe_gaps(record).items())
     if diagnosis is not None:
         for row in diagnosis[diagnosis["status"] == "warning"].to_dict("records"):

@@ -139,8 +139,6 @@ def _model(result: LinkResult) -> Iterator[str]:
         text += f" at {result.sfreq / record.decim:.4g} Hz"
     median = "median " if record.input == "results" else ""
     text += f", with {median}order {describe_order(result.order, result.sfreq)}"
-    if record.decim > 1:
-        text += f" in samples at {result.sfreq:g} Hz"
     if settings.order in _CRITERIA:
         text += f", chosen by {_CRITERIA[str(settings.order)]}"
         if settings.max_order:
@@ -148,6 +146,8 @@ def _model(result: LinkResult) -> Iterator[str]:
         if record.order_at_ceiling:
             text += " (that ceiling was reached)"
     yield f"{text}."
+    if record.decim > 1:
+        yield f"Orders are given in samples at the recording's {result.sfreq:g} Hz."
     if settings.estimator == "state_space":
         yield (
             "Reduced models were derived from the full model in state-space form "

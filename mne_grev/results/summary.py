@@ -78,7 +78,6 @@ def describe_data(record: Provenance, sfreq: float) -> dict[str, str]:
         "Data": ", ".join(amount for amount in amounts if amount),
         "Equipment delays": alignment,
         "Preparation": " ".join(step for step in record.steps if step != alignment),
-        "Left out as body channels": listing(record.body_channels),
         **describe_gaps(record),
         "Edited": " ".join(record.edits),
     }
@@ -101,7 +100,7 @@ def _axes(result: LinkResult) -> dict[str, str]:
     grids = (("Frequencies", result.freqs, "Hz"), ("Windows", result.times, "s"))
     for label, axis, unit in grids:
         if axis is not None:
-            rows[label] = f"{len(axis)}, from {min(axis):g} to {max(axis):g} {unit}"
+            rows[label] = f"{len(axis)}, from {min(axis):.5g} to {max(axis):.5g} {unit}"
     bandwidth = result.provenance.bandwidth
     if bandwidth and rows.keys() & {"Bands", "Frequencies"}:
         rows["Bandwidth"] = f"{bandwidth:.4g} Hz; higher frequencies hold no data"
@@ -151,7 +150,7 @@ def _name_cell(result: LinkResult, cell: tuple[Any, ...]) -> str:
         "target": "-> {}",
         "freq": "at {:g} Hz",
         "band": "in {}",
-        "time": "at {:g} s",
+        "time": "at {:.5g} s",
     }
     axes = zip(result.coords.items(), cell, strict=True)
     return " ".join(forms[dim].format(labels[index]) for (dim, labels), index in axes)

@@ -17,21 +17,25 @@ from .figure import shorten
 
 Spans = dict[str, list[tuple[float, float]]]
 
-_NOTCH = 1.0  # Hz on each side of a removed line: enough to show at any usual scale
+# A notch reaches 1 Hz to each side, or 1.5 cycles per segment if that is more.
+_NOTCH_HZ, _NOTCH_CYCLES = 1.0, 1.5
+_MOST_SPANS = 25  # more would hide the curves, so they go into a strip along the top
 _COLOURS = ("#808080", "#e6ab02", "#7570b3", "#66a61e", "#e7298a")
 
 
 def removed_frequencies(result: LinkResult) -> Spans:
     """Give the spans of the frequency or band axis in which hum was removed."""
-    lines = result.provenance.line_freqs
+    record = result.provenance
+    lines, seconds = record.line_freqs, record.duration or np.inf
+    half = max(_NOTCH_HZ, _NOTCH_CYCLES * (record.n_segments or 1) / seconds)
     if result.bands is not None:
         notched = [
             (place - 0.5, place + 0.5)
             for place, (low, high) in enumerate(result.bands.values())
-            if any(low - _NOTCH < line < high + _NOTCH for line in lines)
+            if any(low - half < line < high + half for line in lines)
         ]
-        return {"Hum removed within": notched}
-    return {"Hum removed": [(line - _NOTCH, line + _NOTCH) for line in lines]}
+        return {"Band with hum removed": notched}
+    return {"Hum removed": [(line - half, line + half) for line in lines]}
 
 
 def annotated_times(result: LinkResult) -> Spans:
@@ -52,13 +56,16 @@ def shade(
 ) -> dict[str, Artist]:
     """Shade spans along x, or hatch them along y over an image, and give the key."""
     key: dict[str, Artist] = {}
+    foot = 0.93 if sum(map(len, spans.values())) > _MOST_SPANS and not vertical else 0
     for ax in axes:
         low, high = ax.get_ylim() if vertical else ax.get_xlim()
         for (name, limits), colour in zip(spans.items(), _COLOURS, strict=False):
             shown = [(a, b) for a, b in limits if b > low and a < high]
             if not shown:
                 continue
-            corners = np.array([[(a, 0), (b, 0), (b, 1), (a, 1)] for a, b in shown])
+            corners = np.array(
+                [[(a, foot), (b, foot), (b, 1), (a, 1)] for a, b in shown]
+            )
             # The edge keeps an event of no duration visible.
             style: dict[str, Any] = {
                 "facecolor": f"{colour}30",

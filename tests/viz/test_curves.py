@@ -111,7 +111,7 @@ def test_removed_hum_is_marked_where_it_is_in_view():
     assert shaded(ax, "Hum removed", axis=1) == [(15, 17)]
     assert "Hum removed" not in texts(plot_spectra(result.crop(fmax=12)))
     ax = plot_spectra(make_spectral(bands=BANDS, **hum), pairs=(0, 1)).axes[0]
-    assert shaded(ax, "Hum removed within") == [(1.5, 2.5)]
+    assert shaded(ax, "Band with hum removed") == [(1.5, 2.5)]
 
 
 def test_time_courses_show_annotations():
