@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import csv
 import json
 import warnings
 from collections.abc import Iterator
@@ -97,10 +98,15 @@ def read_bids(path: Path, root: Path, reader: Reader) -> Any:
         raise UnreadableError(f"MNE has no reader for {path.name}. Convert it to EDF.")
     is_bti = path.is_dir() and path.suffix in ("", ".pdf")
     own = None if is_bti else reader.read(path)
-    with reading(path, _ADVICE), warnings.catch_warnings():
+    with reading(path, _ADVICE, "mne-bids"), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "|".join(_BESIDE_THE_POINT))
         where = mne_bids.get_bids_path_from_fname(path, check=False)
         where.update(root=root, extension=".pdf" if is_bti else path.suffix)
+        if isinstance(own, mne.BaseEpochs) and path.suffix == ".fif":
+            # mne-bids does not read these, but FIF holds all else that sidecars say.
+            bads = _look_up(where, "channels", "name", having=("status", "bad"))
+            own.info["bads"] = sorted({*own.info["bads"], *bads})
+            return own
         if isinstance(own, mne.BaseEpochs) or _declared_epoched(where):
             return mne_bids.read_epochs_bids(where, dict(reader.options))
         raw = mne_bids.read_raw_bids(where, dict(reader.options))
@@ -119,15 +125,18 @@ def _boundaries(where: Any) -> list[float]:
 
     mne-bids names an event after its ``trial_type``, and drops one that has none.
     """
-    import pandas as pd
+    onsets = _look_up(where, "events", "onset", having=("value", "boundary"))
+    return [float(onset) for onset in onsets if onset != "n/a"]
 
-    sidecar = where.find_matching_sidecar("events", ".tsv", on_error="ignore")
+
+def _look_up(where: Any, table: str, column: str, having: tuple[str, str]) -> list[str]:
+    """Return a column of a sidecar's table, in the rows that have a certain cell."""
+    sidecar = where.find_matching_sidecar(table, ".tsv", on_error="ignore")
     if sidecar is None:
         return []
-    events = pd.read_csv(sidecar, sep="\t", encoding_errors="replace")
-    if "value" not in events:
-        return []
-    return events.loc[events["value"] == "boundary", "onset"].dropna().tolist()
+    lines = Path(sidecar).read_text("utf-8-sig", errors="replace").splitlines()
+    rows = csv.DictReader(lines, delimiter="\t")
+    return [row[column] for row in rows if having in row.items()]
 
 
 def _restore_marks(raw: Any, own: Any, boundaries: list[float]) -> Any:

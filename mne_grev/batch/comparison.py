@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -22,7 +23,7 @@ from .outputs import REPORT, RESULT
 from .participants import read_participants
 from .paths import absolute
 from .report import writing_report
-from .running import read_outcomes
+from .running import RECORDINGS, read_outcomes
 from .tables import Outcome
 
 _RESULT, _LINKS, _SUBJECTS = "compare-grev.h5", "links.csv", "subjects.csv"
@@ -68,7 +69,7 @@ def compare_study(
         folder.check_writable([_RESULT, _LINKS, _SUBJECTS, REPORT])
         if not overwrite:
             folder.check_replaceable(_OWNER, key)
-        for sentence in sample.absences():
+        for sentence in sample.absences() + _diagnostic_warnings(runs):
             warn(sentence)
         groups = [
             [_subject_result(study, own) for own in condition.values()]
@@ -114,6 +115,16 @@ def _check_enough(sample: Sample, selections: Sequence[Wanted]) -> None:
                 f"A test needs two subjects or more, and {spell(selection)} has "
                 f"{len(condition)}. {' '.join(sample.absences()[:3])}"
             )
+
+
+def _diagnostic_warnings(runs: list[Outcome]) -> list[str]:
+    """Count the recordings of which each diagnostic warned."""
+    checks = (check for run in runs for check in run.cells["diagnostics"].split("; "))
+    return [
+        f"The diagnostic {check!r} warns of {count} of the {len(runs)} recordings. "
+        f"{RECORDINGS} says which."
+        for check, count in Counter(filter(None, checks)).most_common()
+    ]
 
 
 def _subject_result(study: Path, runs: list[Outcome]) -> Result:

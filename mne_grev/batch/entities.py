@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -62,7 +63,8 @@ def match_pattern(path: Path, pattern: str) -> dict[str, str]:
 
 def bare(value: str) -> str:
     """Return the form in which "sub-01", "01" and "1" are equal."""
-    value = re.sub(rf"^({'|'.join(FULL_NAMES)})-", "", value.strip())
+    value = unicodedata.normalize("NFC", value.strip())  # macOS splits accents off
+    value = re.sub(rf"^({'|'.join(FULL_NAMES)})-", "", value)
     return str(int(value)) if value.isdecimal() else value
 
 

@@ -18,7 +18,7 @@ class UnreadableError(ValueError):
 
 
 @contextmanager
-def reading(path: Path, advice: str) -> Iterator[None]:
+def reading(path: Path, advice: str, library: str = "MNE") -> Iterator[None]:
     """Turn whatever a library's reader raises into an error that names the file."""
     try:
         yield
@@ -27,7 +27,7 @@ def reading(path: Path, advice: str) -> Iterator[None]:
     except Exception as error:  # each reader fails in its own way
         cause = one_line(error).rstrip(".")
         raise UnreadableError(
-            f"MNE cannot read {path.name} ({cause}). {advice}"
+            f"{library} cannot read {path.name} ({cause}). {advice}"
         ) from error
 
 

@@ -15,6 +15,7 @@ from ..utils.validation import check_option
 from .positions import read_positions
 
 _TEN_FIVE = "colin27_1005"
+_RENAMED = ("standard_", "colin27_")
 
 
 def load_montage(montage: Any) -> Any:
@@ -23,10 +24,16 @@ def load_montage(montage: Any) -> Any:
         return montage
     if isinstance(montage, Path) or Path(montage).suffix or Path(montage).is_file():
         return read_positions(Path(montage))
-    # MNE 1.13 renamed the standard_* montages.
-    name = montage.replace("standard_", "colin27_")
-    check_option("montage", name, ["auto", *mne.channels.get_builtin_montages()])
-    return name if name == "auto" else mne.channels.make_standard_montage(name)
+    return montage if montage == "auto" else _builtin(montage)
+
+
+def _builtin(name: str) -> mne.channels.DigMontage:
+    """Make one of MNE's montages. It renamed standard_* to colin27_* in 1.13."""
+    offered = mne.channels.get_builtin_montages()
+    spellings = [name.replace(*pair) for pair in (_RENAMED, _RENAMED[::-1])]
+    name = next((each for each in spellings if each in offered), name)
+    check_option("montage", name, ["auto", *offered])
+    return mne.channels.make_standard_montage(name)
 
 
 def _bare(name: str) -> str:
@@ -54,7 +61,7 @@ def place_electrodes(data: Any, montage: Any) -> tuple[dict[str, str], list[str]
     if montage is None or (auto and (located or not electrodes)):
         return {}, []
     if auto:
-        montage = mne.channels.make_standard_montage(_TEN_FIVE)
+        montage = _builtin(_TEN_FIVE)
         electrodes = [
             data.ch_names[row]
             for row in mne.pick_types(data.info, eeg=True, exclude=[])
@@ -74,6 +81,8 @@ def place_electrodes(data: Any, montage: Any) -> tuple[dict[str, str], list[str]
     text = f"Placed {len(names)} of {len(electrodes)} electrodes by {origin}"
     for old, new in list(renamed.items())[:1]:
         text += f", and took its spelling of {len(renamed)} names ({new!r} for {old!r})"
+    if unplaced := [name for name in electrodes if name not in names]:
+        text += f". It has no position for {listing(unplaced, 4)}"
     return renamed, [f"{text}."]
 
 

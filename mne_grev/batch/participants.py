@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -45,18 +47,32 @@ class Participants:
         if not cells:
             known = sorted(set().union(*self.rows.values()))
             raise ValueError(
-                f"{self.path} has no values of {heading!r}, only of {listing(known)}."
+                f"{self.path} has no values of {heading!r}. It has those of "
+                f"{listing(known) or 'no column'}."
             )
-        texts = [name for name, cell in cells.items() if to_number(cell) is None]
-        if 0 < len(texts) < len(cells):
-            raise ValueError(
-                f"In {self.path}, {heading!r} mixes numbers with text: subject "
-                f"{texts[0]} has {cells[texts[0]]!r}. Write a number or n/a."
-            )
+        if doubt := _doubt(cells):
+            raise ValueError(f"In {self.path}, {heading!r} {doubt}.")
         return {
             bare(name): cell if (number := to_number(cell)) is None else number
             for name, cell in cells.items()
         }
+
+
+def _doubt(cells: dict[str, str]) -> str | None:
+    """Say why a column could be misread, if it could."""
+    texts = {name: cell for name, cell in cells.items() if to_number(cell) is None}
+    if 0 < len(texts) < len(cells):
+        subject, cell = next(iter(texts.items()))
+        return f"mixes numbers with text: sub-{subject} has {cell!r}. Write n/a there"
+    spellings: dict[str, str] = {}
+    for cell in texts.values():
+        folded = unicodedata.normalize("NFKC", cell).casefold().rstrip(".")
+        if spellings.setdefault(folded, cell) != cell:
+            return f"has both {spellings[folded]!r} and {cell!r}. Spell them alike"
+    commas = [cell for cell in cells.values() if "," in cell]
+    if commas and all(re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", cell) for cell in commas):
+        return f"has {commas[0]}, where the comma may mark thousands. Write it without"
+    return None
 
 
 def read_participants(path: Path | None) -> Participants:

@@ -46,9 +46,9 @@ def _read_table(path: Path) -> dict[str, np.ndarray]:
         columns = _named_columns(rows.pop(first_line)) or columns
     found = []
     for line, row in rows.items():
-        name, *cells = (row[column] if column < len(row) else "?" for column in columns)
+        name, *cells = [row[column] for column in columns if column < len(row)] or [""]
         coordinates = [to_number(cell) for cell in cells]
-        if None in coordinates or not name:
+        if not name or len(coordinates) < 3 or None in coordinates:
             raise ValueError(f"{path}, line {line}, has {row}. {_LAYOUT}")
         found.append((name, np.array(coordinates)))
     check_once(path, (name for name, _ in found))

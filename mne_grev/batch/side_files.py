@@ -32,8 +32,10 @@ def read_regions(path: Path) -> dict[str, list[str]]:
     if not isinstance(regions, dict) or not regions:
         raise ValueError(f"{expected}.")
     for name, channels in regions.items():
-        if not channels or not isinstance(channels, list | str):
+        members = channels if isinstance(channels, list) else [channels]
+        if not members or not all(isinstance(each, str | int) for each in members):
             raise ValueError(f"{expected}, but {name!r} has {json.dumps(channels)}.")
+        regions[name] = [m.strip() if isinstance(m, str) else m for m in members]
     return regions
 
 

@@ -42,6 +42,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     flags = vars(make_parser().parse_args(argv))
     run, quiet = _COMMANDS[flags.pop("command")], flags.pop("quiet", False)
     os.environ["MPLBACKEND"] = "agg"  # no windows, here or in worker processes
+    os.environ.setdefault("PYTHONFAULTHANDLER", "")  # a worker's crash is one line too
     try:
         with (
             mne.use_log_level("warning" if quiet else "info"),

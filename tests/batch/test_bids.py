@@ -76,7 +76,8 @@ def test_joins_and_bad_spans_of_file_and_table_all_count(trial_type):
 def test_every_recording_is_analysed_or_listed():
     upper = write("01", format="EDF").fpath
     upper.rename(upper.with_suffix(".EDF"))
-    folders = [Path(f"study/sub-0{n}", kind) for n, kind in enumerate(KINDS, 2)]
+    kinds = ["ieeg", "ieeg", "meg", "eeg", "eeg"]
+    folders = [Path(f"study/sub-0{n}", kind) for n, kind in enumerate(kinds, 2)]
     for folder in folders:
         folder.mkdir(parents=True)
     (folders[0] / "sub-02_task-rest_ieeg.mefd").mkdir()
@@ -94,12 +95,9 @@ def test_every_recording_is_analysed_or_listed():
         assert cause in error
 
 
-KINDS = ["ieeg", "ieeg", "meg", "eeg", "eeg"]
-
-
-@pytest.mark.parametrize("format", ["EEGLAB", "BrainVision"])
+@pytest.mark.parametrize("format", ["EEGLAB", "BrainVision", "FIF"])
 def test_epoched_recordings(format):
-    path = write("01", format=format)
+    path = write("01", format=format.replace("FIF", "EDF"))
     epochs = mne.make_fixed_length_epochs(make_raw(), 2, preload=True)
     if format == "EEGLAB":
         epochs.export(path.fpath, overwrite=True)
@@ -107,6 +105,10 @@ def test_epoched_recordings(format):
     epoched = {"RecordingType": "epoched", "EpochLength": 2}
     facts.write_text(json.dumps(json.loads(facts.read_bytes()) | epoched))
     bids.mark_channels(path, ch_names="C4", status="bad")
+    if format == "FIF":
+        edf = path.fpath
+        epochs.save(edf.with_suffix(".fif"))
+        edf.unlink()
     (check,) = grev.check_files("study", "out", order=3).read()
     expected = grev.check_time_reversal(epochs, picks=["C3", "Cz"], order=3)
     np.testing.assert_allclose(check.get_data(), expected.get_data(), atol=1e-5)

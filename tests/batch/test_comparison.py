@@ -126,7 +126,7 @@ def test_runs_are_averaged_and_a_failed_recording_is_left_out(no_report, capsys)
         ("--a group=ill --b group=well", "Add task=open"),
         ("--a task=open --b task=open,closed", "in both conditions"),
         ("--a task=open sub=01", "two subjects"),
-        ("--a task=open --covariate iq", "only of 'age', 'group'"),
+        ("--a task=open --covariate iq", "those of 'age', 'group'"),
         ("--a task=open --term age", "--covariate"),
     ],
 )

@@ -41,6 +41,25 @@ def test_maxshield_data_run_with_a_warning(capsys):
     assert "MaxFilter" in capsys.readouterr().err and result().confirmed[0, 1]
 
 
+def cells(items):
+    array = np.empty(len(items), object)
+    array[:] = list(items)
+    return array
+
+
+@pytest.mark.parametrize("n_trials", [1, 10])
+def test_fieldtrip_under_any_variable_name(n_trials):
+    pytest.importorskip("pymatreader")
+    trials = np.split(make_raw().get_data(), n_trials, axis=1)
+    times = [np.arange(trial.shape[1]) / 100 for trial in trials]
+    labels = cells(["a", "b", "c"])
+    data = {"trial": cells(trials), "time": cells(times), "label": labels}
+    savemat("a.mat", {"cleaned": data | {"fsample": 100.0}, "notes": np.eye(2)})
+    assert run("check a.mat --out out --order 3") == 0
+    expected = grev.check_time_reversal(np.squeeze(trials), sfreq=100, order=3)
+    np.testing.assert_allclose(result().get_data(), expected.get_data(), atol=1e-8)
+
+
 def test_a_bare_matlab_array_gets_advice_that_works(capsys):
     pytest.importorskip("pymatreader")
     trials = np.array(np.split(make_raw().get_data(), 10, axis=1))
