@@ -5,12 +5,13 @@ from __future__ import annotations
 import inspect
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import fields
 from typing import Any
 
 import mne
 
 from ..analysis import check_time_reversal
-from ..analysis.request import Request, verdict_settings
+from ..analysis.options import Options, Thresholds
 from ..results.files import FileName
 from ..utils.messages import logger, warn
 from ..utils.names import is_several
@@ -27,7 +28,7 @@ from .study import Study
 
 Values = str | int | Iterable[str | int] | None
 
-_NOT_OPTIONS = ("data", "sfreq", "names", "pool", "n_jobs", "verbose")
+_NOT_OPTIONS = ("data", "sfreq", "names", "events", "pool", "n_jobs", "verbose")
 
 
 def check_files(
@@ -98,7 +99,7 @@ def check_files(
         MNE's log level for this call.
     **options
         The keywords of :func:`check_time_reversal`, but for ``sfreq``, ``names`` and
-        ``pool``.
+        ``pool``. ``rng`` is 0 by default, so that a study can be repeated.
 
     Returns
     -------
@@ -110,7 +111,7 @@ def check_files(
     out = absolute(out)
     with mne.use_log_level(logger.getEffectiveLevel() if verbose is None else verbose):
         recipe = Recipe(
-            options=_complete(options, n_jobs, same_order),
+            *_split_keywords({"rng": 0} | options, n_jobs, same_order),
             reader=Reader(reader, dict(reader_options or {})),
             montage=load_montage(montage),
             events=_texts(events),
@@ -121,9 +122,9 @@ def check_files(
         if split_events:
             sources = split_by_event(sources, recipe.events)
         in_study = split_events or not _is_one_file(paths)
-        jobs = [Job(each, out, recipe, overwrite, in_study, n_jobs) for each in sources]
+        jobs = [Job(each, out, recipe, overwrite, in_study) for each in sources]
         if in_study:
-            return run_study(jobs, out, same_order, n_jobs)
+            return run_study(jobs, out, same_order)
         outcome = jobs[0].run()
         for text in outcome.warnings:
             warn(text)
@@ -142,17 +143,16 @@ def _texts(values: Any) -> list[str]:
     return [str(value) for value in (values if is_several(values) else [values])]
 
 
-def _complete(
-    options: dict[str, Any], n_jobs: int | None, same_order: bool
-) -> dict[str, Any]:
-    """Fill in the defaults, and refuse what would be wrong for every file."""
+def _split_keywords(
+    keywords: dict[str, Any], n_jobs: int | None, same_order: bool
+) -> tuple[Options, Thresholds]:
+    """Sort the keywords of the check, and refuse what is wrong for every file."""
     parameters = inspect.signature(check_time_reversal).parameters
-    full = {k: p.default for k, p in parameters.items() if k not in _NOT_OPTIONS}
-    for name in options:
-        check_option("option", name, full)
-    full |= options
-    Request.of(full | {"n_jobs": n_jobs})
-    verdict_settings(full)
-    if same_order and full["per_pair"]:
+    for name in keywords:
+        check_option("option", name, [p for p in parameters if p not in _NOT_OPTIONS])
+    of_verdict = keywords.keys() & {field.name for field in fields(Thresholds)}
+    rest = {name: keywords[name] for name in keywords.keys() - of_verdict}
+    options = Options(**rest, n_jobs=n_jobs)
+    if same_order and options.per_pair:
         raise ValueError("same_order gives all links one order. Leave out per_pair.")
-    return full
+    return options, Thresholds(**{name: keywords[name] for name in of_verdict})

@@ -12,6 +12,7 @@ from typing import Any
 import mne
 import numpy as np
 
+from ..inputs.marks import kind_of_mark
 from ..utils.validation import import_extra
 from .entities import read_entities
 from .errors import UnreadableError, reading
@@ -22,8 +23,6 @@ _DATATYPES = ("eeg", "ieeg", "meg")
 _SIDECARS = (".json", ".tsv")
 # The formats in which only the sidecar tells that the data are a row of epochs.
 _EPOCHS_END_TO_END = (".edf", ".bdf", ".vhdr")
-# Annotations with these words may mark a bad span or a join. The analysis decides.
-_MARKS = ("bad", "edge", "boundary", "new segment")
 # mne-bids' warnings on what no analysis uses, or on events, whose lack is an error.
 _BESIDE_THE_POINT = (
     "Unable to map",
@@ -143,8 +142,7 @@ def _restore_marks(raw: Any, own: Any, boundaries: list[float]) -> Any:
     """Add the file's own bad spans and joins, which mne-bids replaces by its events."""
     marks = mne.Annotations(boundaries, 0.0, "boundary")
     if own is not None:
-        texts = [text.lower() for text in own.annotations.description]
-        is_mark = [any(word in text for word in _MARKS) for text in texts]
+        is_mark = [bool(kind_of_mark(text)) for text in own.annotations.description]
         marks += _from_first_sample(own)[np.flatnonzero(is_mark)]
     return raw.set_annotations(_from_first_sample(raw) + marks, emit_warning=False)
 

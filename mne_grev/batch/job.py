@@ -13,14 +13,16 @@ from ..schema.record import plain
 from .errors import collecting_warnings
 from .folder import Folder, open_folder, read_contents
 from .outputs import NAMES, RESULT
-from .recipe import OpenRecording, Recipe
+from .recipe import Lags, OpenRecording, Recipe
 from .sources import Source
 from .tables import Outcome, describe
 
 
 def work_key(*ingredients: Any) -> str:
     """Digest settings and inputs, so that equal ones agree in every process."""
-    text = json.dumps(plain([__version__, *ingredients]), default=repr)
+    import joblib
+
+    text = json.dumps(plain([__version__, *ingredients]), default=joblib.hash)
     numbers_alike = json.loads(text, parse_int=float)  # as --tmin 1 and tmin=1.0 are
     return hashlib.sha256(repr(numbers_alike).encode()).hexdigest()
 
@@ -34,9 +36,11 @@ class Job:
     in_study : bool
         Whether this is one of several. Its outputs are then replaced unasked when
         they are out of date.
-    own_order, shared_order : dict
-        If a study shares an order: the keywords that this recording chose, and those
-        to use.
+    shared : Lags | None
+        The decimation and order to use, if a study shares them.
+    choices : dict
+        The lags that this recording chose on the way to those, by the key of the
+        choice. They are saved, so that a resumed study need not choose again.
     """
 
     source: Source
@@ -44,19 +48,18 @@ class Job:
     recipe: Recipe
     overwrite: bool
     in_study: bool
-    n_jobs: int | None
-    own_order: dict[str, int] = field(default_factory=dict)
-    shared_order: dict[str, int] = field(default_factory=dict)
+    shared: Lags | None = None
+    choices: dict[str, Lags] = field(default_factory=dict)
 
-    def choose_order(self) -> dict[str, int]:
-        """Find the order that suits this recording, or recall it."""
+    def choose_lags(self, decim: int | None) -> tuple[str, Lags]:
+        """Find or recall the lags that suit this recording, and the choice's key."""
         with collecting_warnings():  # the analysis itself will give them
             recording = OpenRecording(self.source, self.recipe)
-            known = read_contents(self.folder).facts.get("own_orders", {})
-            recalled = known.get(work_key(recording.ingredients()))
-            if recalled and not self.overwrite:
-                return recalled
-            return recording.choose_order(self.n_jobs)
+            key = work_key(recording.ingredients(), decim)
+            saved = read_contents(self.folder).facts.get("choices", {})
+            if key in saved and not self.overwrite:
+                return key, Lags(*saved[key])
+            return key, recording.choose_lags(decim)
 
     def run(self) -> Outcome:
         """Check the recording and write its outputs, unless they are up to date."""
@@ -67,15 +70,14 @@ class Job:
             open_folder(self.folder, wait=self.in_study) as folder,
         ):
             recording = OpenRecording(self.source, self.recipe)
-            own_key = work_key(recording.ingredients())
-            key = work_key(own_key, self.shared_order, self.recipe.report)
+            key = work_key(recording.ingredients(), self.shared, self.recipe.report)
             if folder.holds(owner, key) and not self.overwrite:
                 cells = folder.contents.facts["cells"]
                 return self.outcome("up to date", key=key, cells=cells)
             self._make_way(folder, owner, key)
-            findings = recording.analyse(self.shared_order, self.n_jobs)
+            findings = recording.analyse(self.shared)
             cells = describe(findings, warnings())
-            facts = {"cells": cells, "own_orders": {own_key: self.own_order}}
+            facts = {"cells": cells, "choices": self.choices}
             with folder.publish(owner, key, **facts) as staging:
                 findings.write_data(staging)
                 if self.recipe.report:

@@ -86,8 +86,10 @@ def place_electrodes(data: Any, montage: Any) -> tuple[dict[str, str], list[str]
     return renamed, [f"{text}."]
 
 
-def respell(value: Any, renamed: dict[str, str]) -> Any:
-    """Replace the file's channel names within an option by their new spelling."""
+def respell(value: Any, renamed: dict[str, str], keys: bool = False) -> Any:
+    """Give the channel names within an option, or its ``keys``, their new spelling."""
+    if isinstance(value, Mapping) and keys:
+        return {renamed.get(key, key): item for key, item in value.items()}
     if isinstance(value, Mapping):
         return {key: respell(item, renamed) for key, item in value.items()}
     if isinstance(value, list | tuple | np.ndarray):

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
-import inspect
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, cast
+from typing import Any, NamedTuple
 
 import mne
 
-from ..analysis import check_time_reversal, select_order
-from ..diagnostics import diagnose
+from ..analysis.checking import check_prepared
+from ..analysis.options import Options, Thresholds
+from ..analysis.ordering import Choice
+from ..analysis.preparing import Prepared, prepare, running, with_order
+from ..core.workers import Workers
+from ..diagnostics.api import diagnose_prepared
 from ..results import ReversalCheck
 from .epoching import cut_epochs
 from .montage import place_electrodes, respell
@@ -18,25 +22,22 @@ from .outputs import Findings
 from .readers import Reader
 from .sources import Source
 
-_CHANNEL_OPTIONS = ("picks", "indices", "conditional", "nodes")
+_CHANNEL_OPTIONS = ("picks", "indices", "conditional", "nodes", "align")
 
 
-def _taken_by(function: Callable[..., Any], options: dict[str, Any]) -> dict[str, Any]:
-    known = inspect.signature(function).parameters
-    return {name: value for name, value in options.items() if name in known}
+class Lags(NamedTuple):
+    """The models' decimation, and their order in samples of the input."""
+
+    decim: int
+    order: int
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """The settings that all recordings of a call share; see :func:`check_files`.
+    """The settings that all recordings of a call share; see :func:`check_files`."""
 
-    Attributes
-    ----------
-    options : dict
-        The keywords of :func:`check_time_reversal` that shape the result.
-    """
-
-    options: dict[str, Any]
+    options: Options
+    thresholds: Thresholds
     reader: Reader
     montage: Any
     events: Sequence[str]
@@ -44,63 +45,74 @@ class Recipe:
 
 
 class OpenRecording:
-    """A recording whose header is read and whose electrodes are placed.
-
-    Attributes
-    ----------
-    data : Raw | Epochs
-        The recording.
-    options : dict
-        The keywords of its analysis, in its own spelling of the channels.
-    """
+    """A recording whose header is read and whose electrodes are placed."""
 
     def __init__(self, source: Source, recipe: Recipe) -> None:
         self._source, self._recipe = source, recipe
         with mne.use_log_level("warning"):
-            self.data = source.read(recipe.reader)
-            renamed, self._steps = place_electrodes(self.data, recipe.montage)
-        self.options = recipe.options | {
-            name: respell(recipe.options[name], renamed) for name in _CHANNEL_OPTIONS
+            self._data = source.read(recipe.reader)
+            renamed, self._steps = place_electrodes(self._data, recipe.montage)
+        respelt = {
+            name: respell(getattr(recipe.options, name), renamed, keys=name == "align")
+            for name in _CHANNEL_OPTIONS
         }
+        self._options = replace(recipe.options, **respelt)
         event = source.entities.get("event")
         self._events = list(recipe.events) if event is None else [event]
 
     def ingredients(self) -> dict[str, Any]:
         """Return all that the results depend on."""
-        channels = self.data.info["chs"]
+        channels = self._data.info["chs"]
         return {
-            "files": self._source.fingerprint(self.data),
+            "files": self._source.fingerprint(self._data),
             "entities": self._source.entities,
             "sensors": [(each["ch_name"], each["loc"][:3]) for each in channels],
             "reader": vars(self._recipe.reader),
             "events": self._events,
-            "options": self.options,
+            "options": vars(replace(self._options, n_jobs=None)),
+            "thresholds": vars(self._recipe.thresholds),
         }
 
-    def choose_order(self, n_jobs: int | None) -> dict[str, int]:
-        """Return the order that suits this recording."""
-        data, options, _ = self._epoched()
-        keywords = _taken_by(select_order, options | {"n_jobs": n_jobs})
-        chosen = select_order(data, criterion=options["order"], **keywords)
-        return {"order": int(chosen.order)}
+    def choose_lags(self, decim: int | None) -> Lags:
+        """Return the lags that suit this recording, at this or its own decimation."""
+        with running(self._options) as workers:
+            prepared = with_order(self._prepare(decim, workers), workers)
+        return Lags(prepared.decim, prepared.decim * int(prepared.order))
 
-    def analyse(self, shared: dict[str, int], n_jobs: int | None) -> Findings:
-        """Check and diagnose the recording, with ``shared`` keywords on top."""
-        data, options, steps = self._epoched()
-        options = options | shared | {"n_jobs": n_jobs}
-        check = cast(ReversalCheck, check_time_reversal(data, **options))
-        check.provenance = replace(
-            check.provenance,
-            steps=[*steps, *check.provenance.steps],
-            subject=self._source.entities.get("subject", check.provenance.subject),
+    def analyse(self, shared: Lags | None) -> Findings:
+        """Prepare the recording once, then check and diagnose it."""
+        with running(self._options) as workers:
+            if shared is None:
+                prepared = with_order(self._prepare(None, workers), workers)
+            else:
+                prepared = _at_order(self._prepare(shared.decim, workers), shared.order)
+            check = check_prepared(prepared, self._recipe.thresholds, workers)
+            assert isinstance(check, ReversalCheck)  # as epochs are always pooled
+            return Findings(check, diagnose_prepared(prepared, workers))
+
+    def _prepare(self, decim: int | None, workers: Workers) -> Prepared:
+        data, steps, options = self._data, self._steps, self._options
+        if self._events:
+            with mne.use_log_level("warning"):
+                data, step = cut_epochs(data, self._events, options.tmin, options.tmax)
+            steps = [*steps, step]
+        prepared = prepare(data, options, workers)
+        provenance = replace(
+            prepared.provenance,
+            steps=[*steps, *prepared.provenance.steps],
+            subject=self._source.entities.get("subject", prepared.provenance.subject),
         )
-        return Findings(check, diagnose(data, **_taken_by(diagnose, options)))
+        return replace(prepared, provenance=provenance)
 
-    def _epoched(self) -> tuple[Any, dict[str, Any], list[str]]:
-        """Return the data to analyse, their keywords, and the steps taken so far."""
-        if not self._events:
-            return self.data, self.options, self._steps
-        span = self.options["tmin"], self.options["tmax"]
-        with mne.use_log_level("warning"):
-            epochs, step = cut_epochs(self.data, self._events, *span)
-        return epochs, self.options, [*self._steps, step]
+
+def _at_order(prepared: Prepared, order: int) -> Prepared:
+    """Impose a study's order. As a keyword, it would change the preparation too."""
+    criterion = str(prepared.options.order).upper()
+    step = f"Took the highest order that {criterion} chose in the study, {order}."
+    steps = [*prepared.provenance.steps, step]
+    return replace(
+        prepared,
+        choice=Choice(math.ceil(order / prepared.decim)),
+        settings=replace(prepared.settings, order=order),
+        provenance=replace(prepared.provenance, steps=steps),
+    )

@@ -5,8 +5,11 @@ from __future__ import annotations
 import hashlib
 import os
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
+from statistics import median_low
 
 from ..core.workers import start_workers
 from ..results import write_csv
@@ -14,6 +17,7 @@ from ..utils.messages import listing, warn
 from .folder import Folder, open_folder, read_contents
 from .job import Job
 from .processes import Failure, run_tasks
+from .recipe import Lags
 from .sources import Source
 from .study import Study
 from .tables import Outcome, link_table, recording_table
@@ -22,22 +26,22 @@ RECORDINGS, _LINKS = "group.csv", "group-links.csv"
 _OWNER = "study"
 
 
-def run_study(
-    jobs: list[Job], out: Path, same_order: bool, n_jobs: int | None
-) -> Study:
+def run_study(jobs: list[Job], out: Path, same_order: bool) -> Study:
     """Run each job in a folder of its own within ``out``, then write the tables."""
     with open_folder(out) as top:
         top.check_writable([RECORDINGS, _LINKS])
         if not jobs[0].overwrite:
             top.check_replaceable(_OWNER)
-        n_workers, n_threads = _share_cores(n_jobs, len(jobs))
+        recipe = jobs[0].recipe
+        n_workers, n_threads = _share_cores(recipe.options.n_jobs, len(jobs))
+        recipe = replace(recipe, options=replace(recipe.options, n_jobs=n_threads))
         folders = _folders([job.source for job in jobs], out)
         jobs = [
-            replace(job, folder=folder, n_jobs=n_threads)
+            replace(job, folder=folder, recipe=recipe)
             for job, folder in zip(jobs, folders, strict=True)
         ]
-        if same_order and isinstance(jobs[0].recipe.options["order"], str):
-            jobs = _share_order(jobs, n_workers)
+        if same_order and isinstance(recipe.options.order, str):
+            jobs = _share_lags(jobs, n_workers)
         answers = run_tasks([job.run for job in jobs], n_workers, "Recordings")
         outcomes = [
             job.outcome("failed", error=str(end)) if isinstance(end, Failure) else end
@@ -111,14 +115,30 @@ def _folders(sources: list[Source], out: Path) -> list[Path]:
     return folders
 
 
-def _share_order(jobs: list[Job], n_workers: int) -> list[Job]:
-    """Give all jobs the highest order chosen. One that chose none fails again."""
-    answers = run_tasks([job.choose_order for job in jobs], n_workers, "Orders")
-    owns = [{} if isinstance(answer, Failure) else answer for answer in answers]
-    if not any(owns):
+def _share_lags(jobs: list[Job], n_workers: int) -> list[Job]:
+    """Give all jobs the median decimation, and the highest order chosen at that.
+
+    A job that cannot choose will fail again, and say why then.
+    """
+    choices: list[dict[str, Lags]] = [{} for _ in jobs]
+
+    def choose(numbers: Sequence[int], decim: int | None) -> dict[int, Lags]:
+        tasks = [partial(jobs[number].choose_lags, decim) for number in numbers]
+        answers = zip(numbers, run_tasks(tasks, n_workers, "Orders"), strict=True)
+        found = {}
+        for number, answer in answers:
+            if not isinstance(answer, Failure):
+                key, found[number] = answer
+                choices[number][key] = found[number]
+        return found
+
+    own = choose(range(len(jobs)), None)
+    if not own:
         return jobs
-    shared = {"order": max(own["order"] for own in owns if own)}
+    decim = median_low(lags.decim for lags in own.values())
+    own |= choose([n for n, lags in own.items() if lags.decim != decim], decim)
+    shared = Lags(decim, max(lags.order for lags in own.values()))
     return [
-        replace(job, own_order=own, shared_order=shared)
-        for job, own in zip(jobs, owns, strict=True)
+        replace(job, shared=shared, choices=made)
+        for job, made in zip(jobs, choices, strict=True)
     ]

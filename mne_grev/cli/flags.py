@@ -24,6 +24,11 @@ def _turns_off(keyword: str) -> dict[str, Any]:
     return {"action": "store_false", "dest": keyword}
 
 
+_PERMUTATIONS = [
+    ("--n-permutations", _COUNT, "how many permutations (default: 1024)"),
+    ("--seed", _COUNT | {"dest": "rng"}, "their seed (default: 0)"),
+]
+
 COMMON: Flags = {
     "output": [
         ("--out", {"required": True, "metavar": "DIR"}, "where to write"),
@@ -72,6 +77,18 @@ CHECK: Flags = {
         ),
     ],
     "cleaning": [
+        ("--align", _EITHER, "remove the equipment's delays: auto (default) or none"),
+        (
+            "--decim",
+            _EITHER,
+            "the factor by which to lower the rate (default: auto, which is 1 if "
+            "--order is a number)",
+        ),
+        (
+            "--keep-transients",
+            _turns_off("remove_transients"),
+            "do not leave out pops, steps and unmarked joins",
+        ),
         ("--line-freq", _EITHER, "mains hum to remove: auto (default), Hz or none"),
         ("--detrend", _EITHER, "auto (default), local, none or a polynomial's degree"),
         ("--difference", _COUNT, "how many times to difference the data"),
@@ -123,8 +140,9 @@ CHECK: Flags = {
     "verdict": [
         ("--test", {}, "robust (default), f or pegc"),
         ("--alpha", {"type": float}, "the significance level (default: 0.05)"),
-        ("--correction", {}, "fdr (default), holm, bonferroni or none"),
+        ("--correction", {}, "fdr (default), holm, bonferroni, cluster or none"),
         ("--rule", {}, "mtrgc (default), trgc or sign"),
+        *_PERMUTATIONS,
     ],
 }
 
@@ -155,11 +173,10 @@ COMPARE: Flags = {
         (
             "--correction",
             {},
-            "auto (default: by permutations), holm, bonferroni, fdr or none",
+            "auto (default: by permutations), nbs, holm, bonferroni, fdr or none",
         ),
         ("--alpha", {"type": float}, "the significance level (default: 0.05)"),
         ("--tail", {"type": int}, "0 for any effect, 1 for positive, -1 for negative"),
-        ("--n-permutations", _COUNT, "how many permutations (default: 1024)"),
-        ("--seed", _COUNT | {"dest": "rng"}, "their seed (default: 0)"),
+        *_PERMUTATIONS,
     ],
 }

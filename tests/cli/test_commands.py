@@ -97,6 +97,11 @@ def test_names_stay_text_in_every_output(tmp_path):
             | {"indices": (["C3"], ["Cz", "C4", "Pz"])},
         ),
         (
+            "--align none --decim 2 --keep-transients --correction cluster --seed 3",
+            {"align": None, "decim": 2, "remove_transients": False}
+            | {"correction": "cluster", "rng": 3},
+        ),
+        (
             "--line-freq none --detrend 1 --difference 1 --keep-evoked --order 4",
             {"line_freq": None, "detrend": 1, "difference": 1, "order": 4}
             | {"remove_evoked": False},
