@@ -1,6 +1,6 @@
-"""Error rates and power of ``compare`` on simulated studies, for docs/group.md.
+"""Error rates and power of ``compare`` and ``regress``, for docs/group.md.
 
-python benchmarks/group_calibration.py --studies 40 --n-jobs 2
+python benchmarks/group_calibration.py --studies 20
 """
 
 import argparse
@@ -12,11 +12,13 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 from scipy.signal import lfilter
+from scipy.stats import zscore
 
 import mne_grev as grev
 
 SFREQ, N_CHANNELS, N_SUBJECTS, N_TIMES = 100.0, 6, 12, 2000
 N_PERMUTATIONS = 100
+N_SINGLE = 3  # the subjects of a study whose two checks are also contrasted alone
 # The channels, how many times more data one condition has, and the order.
 CONDITIONS = [
     ("independent", 1, "bic"),
@@ -56,7 +58,7 @@ def record(subject, n_times, rng, extra_weight=0.0):
 
 
 def run_study(analysis, network, ratio, order, seed, planted=0.0):
-    """Return the significant links of each design, for one simulated study.
+    """Return the significant links of each design's tests, in one simulated study.
 
     Condition b has ``ratio`` times the data of a, and ``planted`` more coupling.
     """
@@ -73,21 +75,46 @@ def run_study(analysis, network, ratio, order, seed, planted=0.0):
         warnings.filterwarnings("ignore", "The model order differs")
         a = analyse(same, N_TIMES)
         b, c = (analyse(group, ratio * N_TIMES, planted) for group in (same, others))
+        table = draw_table(subjects, rng)
         tests = {
-            "paired": grev.compare(a, b, **options),
-            "independent": grev.compare(a, c, paired=False, **options),
+            "paired": [grev.compare(a, b, **options)],
+            "paired, NBS": [grev.compare(a, b, correction="nbs", **options)],
+            "independent": [grev.compare(a, c, paired=False, **options)],
         }
+        if planted:
+            formula, term = "other + score", "other"
+        else:
+            formula, term = "age + score", "age"
+        tests["regression"] = [
+            grev.regress(a + c, table, formula, term=term, **options)
+        ]
         # Against zero, mixed channels have real GC and coupled ones a real link.
         null = network == "independent" or (network, analysis) == ("mixed", "mTRGC")
         if null and not planted:
-            tests["one-sample"] = grev.compare(a, **options)
+            tests["one-sample"] = [grev.compare(x, **options) for x in (a, b, c)]
         if analysis == "mTRGC":
-            tests["two checks"] = grev.compare(a[0], b[0])
-            tests["two checks, GC"] = grev.compare(a[0], b[0], measure="gc")
-    found = {design: test.significant for design, test in tests.items()}
+            pairs = list(zip(a, b, strict=True))[:N_SINGLE]
+            tests["two checks"] = [grev.compare(*pair) for pair in pairs]
+            tests["two checks, GC"] = [grev.compare(*p, measure="gc") for p in pairs]
+    found = {design: [t.significant for t in some] for design, some in tests.items()}
     if analysis != "mTRGC":
-        found["paired, raw GC"] = raw_paired_test(a, b, rng)
-    return found
+        found["paired, raw GC"] = [raw_paired_test(a, b, rng)]
+    return {design: np.array(some) for design, some in found.items()}
+
+
+def draw_table(subjects, rng):
+    """Give subjects a score that goes with their link, and an age that does not.
+
+    Age correlates with the score (r = 0.7) and with being in the other group (0.5),
+    whose amount of data may differ.
+    """
+    score = np.array([weight**2 + leakage.mean() for _, weight, leakage in subjects])
+    if np.ptp(score) == 0:
+        score = rng.standard_normal(len(score))
+    other = np.arange(len(subjects)) >= N_SUBJECTS
+    noise = rng.standard_normal(len(subjects))
+    age = 0.7 * zscore(score) + 0.5 * zscore(other) + 0.5 * noise
+    return {"age": age, "score": score, "other": other}
 
 
 def raw_paired_test(a, b, rng):
@@ -111,10 +138,11 @@ def tabulate(cases, planted, n_studies, n_jobs):
             delayed(run_study)(*case, [index, seed], planted)
             for seed in range(n_studies)
         )
-        cells = (0, 1) if planted else ...
+        cells = np.s_[:, 0, 1] if planted else ...
+        found = {key: np.concatenate([s[key] for s in studies]) for key in studies[0]}
         rows[case] = {
-            design: 100 * sum(bool(s[design][cells].any()) for s in studies) / n_studies
-            for design in studies[0]
+            design: 100 * np.mean([test.any() for test in tests[cells]])
+            for design, tests in found.items()
         }
         print(case, rows[case], file=sys.stderr)
     table = pd.DataFrame(rows).T.rename_axis(["measure", "channels", "data", "order"])
@@ -125,7 +153,7 @@ def tabulate(cases, planted, n_studies, n_jobs):
 def main():
     """Print both tables."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--studies", type=int, default=40)
+    parser.add_argument("--studies", type=int, default=20)
     parser.add_argument("--n-jobs", type=int, default=1)
     args = parser.parse_args()
     cases = [(x, *condition) for x in ANALYSES for condition in CONDITIONS]
@@ -133,7 +161,7 @@ def main():
     tabulate(cases, 0.0, args.studies, args.n_jobs)
     print("\nStudies that find a link's weight raised by 0.07 (%)")
     coupled = [case for case in cases if case[1] == "coupled"]
-    tabulate(coupled, 0.07, args.studies // 4, args.n_jobs)
+    tabulate(coupled, 0.07, max(1, args.studies // 4), args.n_jobs)
 
 
 if __name__ == "__main__":
