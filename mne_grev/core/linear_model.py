@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -155,17 +156,12 @@ class LinearModel:
         """Return the variance of the errors, pooled over the groups."""
         return self._squares(values).sum(axis=0) / self.dofs.sum()
 
+    @cached_property
     def variance_form(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Write the variance as ``a @ y**2 - gains @ (vectors @ y)**2``.
+        """The variance, written as ``a @ y**2 - gains @ (vectors @ y)**2``.
 
         With A = diag(a) and the hat matrix H it is y'(I - H)A(I - H)y, and the part
         beyond y'Ay has low rank. So permuted data need only a few weighted sums.
-
-        Returns
-        -------
-        a : ndarray, shape (n,)
-        gains : ndarray, shape (rank,)
-        vectors : ndarray, shape (rank, n)
         """
         a = self._scales @ self.groups
         span = column_space(np.c_[self.basis, a[:, None] * self.basis])

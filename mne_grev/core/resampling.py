@@ -19,9 +19,10 @@ from .clusters import Scoring
 from .linear_model import Estimate, LinearModel, Regressors
 from .workers import Workers
 
-# A batch of draws holds about this many t values, but has no fewer draws than make a
-# matrix product efficient. It is worked through in tiles that fit a processor's cache.
-_BATCH_VALUES, _FEWEST_DRAWS, _TILE_VALUES = 2**21, 16, 2**16
+# A batch of draws holds about this many t values, within the numbers of draws that make
+# a matrix product efficient. It is worked through in tiles that fit in the cache.
+_BATCH_VALUES, _TILE_VALUES = 2**21, 2**16
+_FEWEST_DRAWS, _MOST_DRAWS = 16, 128
 
 
 class Draws(NamedTuple):
@@ -70,7 +71,7 @@ def lowest_p(regressors: Regressors, tail: int, n_permutations: int) -> float:
 
 @dataclass(frozen=True)
 class _Part:
-    """The tests that have values in the same rows, and so share a model.
+    """A tile of tests that have values in the same rows, and so share a model.
 
     ``residuals``, (n_rows, n_tests), are the values less their fit to the nuisance.
     """
@@ -88,7 +89,7 @@ class _Part:
         All is scaled as for weights of norm 1, so that single precision can hold it.
         """
         weights, dtype = self.model.weights, self.residuals.dtype
-        a, gains, vectors = self.model.variance_form()
+        a, gains, vectors = self.model.variance_form
         unit = weights @ weights
         squares = (a / unit) @ np.square(self.residuals)
         # Below this share of the sum of squares, a variance is rounding error.
@@ -103,19 +104,14 @@ class _Part:
     def resample(self, draws: Draws, out: np.ndarray) -> None:
         """Write this part's t for each draw into ``out``, (n_draws, all tests)."""
         vectors, effects, gains, a, squares, floor = self._terms
-        moved = draws.apply(vectors, self.rows)
-        moved_a = draws.apply(a, self.rows)[0] if draws.shuffles else None
-        width = max(1, _TILE_VALUES // len(out))
-        for start in range(0, len(self.tests), width):
-            tile = slice(start, start + width)
-            y = self.residuals[:, tile]
-            variance = squares[tile] if moved_a is None else moved_a @ np.square(y)
-            projections = moved @ y
-            effect = np.einsum("k,kij->ij", effects, projections)
-            np.square(projections, out=projections)
-            variance = variance - np.einsum("k,kij->ij", gains, projections)
-            effect /= np.sqrt(np.maximum(variance, floor[tile], out=variance))
-            out[:, _as_slice(self.tests[tile])] = effect
+        if draws.shuffles:
+            squares = draws.apply(a, self.rows)[0] @ np.square(self.residuals)
+        projections = draws.apply(vectors, self.rows) @ self.residuals
+        effect = np.einsum("k,kij->ij", effects, projections)
+        np.square(projections, out=projections)
+        variance = squares - np.einsum("k,kij->ij", gains, projections)
+        effect /= np.sqrt(np.maximum(variance, floor, out=variance), out=variance)
+        out[:, _as_slice(self.tests)] = effect
 
 
 def _as_slice(rising: np.ndarray) -> np.ndarray | slice:
@@ -155,10 +151,12 @@ class Family:
         ``least``, of the same shape, is a variance that each value is known to have.
         The variance of an effect is never taken to be less than follows from it.
         """
+        width = _TILE_VALUES // _batch_size(values.shape[1])
         models = [
-            (rows, columns, model)
+            (rows, columns[start : start + width], model)
             for rows, columns in _patterns(~np.isnan(values))
             if (model := regressors.fit(rows)) is not None
+            for start in range(0, len(columns), width)
         ]
         testable = np.zeros(values.shape[1], bool)
         for _, columns, _ in models:
@@ -166,10 +164,11 @@ class Family:
         numbers, parts = np.cumsum(testable) - 1, []
         found = np.empty((4, np.count_nonzero(testable)))
         for rows, columns, model in models:
-            cells, tests = np.ix_(rows, columns), numbers[columns]
-            y, floor = values[cells], np.zeros(len(columns))
+            tile, tests = _as_slice(columns), numbers[columns]
+            y = np.ascontiguousarray(values[:, tile][rows])
+            floor = np.zeros(len(columns))
             if least is not None:
-                floor = model.weights**2 @ least[cells]
+                floor = model.weights**2 @ least[:, tile][rows]
             effect, variance, dof = model.estimate(y)
             variance = np.maximum(variance, floor)
             found[:, tests] = effect, variance, dof, model.residual_variance(y)
@@ -220,7 +219,7 @@ class Family:
 
 def _batch_size(n_tests: int) -> int:
     """Return how many draws a thread works on at once."""
-    return max(_FEWEST_DRAWS, _BATCH_VALUES // n_tests)
+    return min(max(_BATCH_VALUES // n_tests, _FEWEST_DRAWS), _MOST_DRAWS)
 
 
 def workspace(n_tests: int) -> int:

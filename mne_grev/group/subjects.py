@@ -112,7 +112,7 @@ def _enough(present: np.ndarray, regressors: Regressors) -> np.ndarray:
 
 
 def _check_size(n_results: int, n_tests: int, n_threads: int) -> None:
-    # The values, their least variances, their residuals and two temporary copies.
+    # The values and their least variances, those of any differences, and the residuals.
     held = (5 * n_results + _ARRAYS_A_TEST) * n_tests
     check_memory(
         held + n_threads * workspace(n_tests),

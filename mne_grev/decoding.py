@@ -1,0 +1,229 @@
+"""Granger causality of single epochs, as features for scikit-learn."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import mne
+import numpy as np
+
+from .analysis.measuring import Quantities, measure_recording
+from .analysis.options import Options
+from .analysis.ordering import Choice
+from .analysis.preparing import prepare, running, with_order
+from .utils.messages import warn
+from .utils.validation import check_option
+
+try:
+    from sklearn.base import BaseEstimator, TransformerMixin
+    from sklearn.utils import Tags, check_array
+    from sklearn.utils.validation import check_is_fitted
+except ImportError as error:
+    raise ImportError("This needs scikit-learn: pip install scikit-learn") from error
+
+__all__ = ["GrangerFeatures"]
+
+_OF_A_CHECK = ("mtrgc", "trgc")
+
+
+class GrangerFeatures(TransformerMixin, BaseEstimator):
+    """Turn each epoch into the Granger causality of its links.
+
+    All that is estimated from several epochs is estimated in :meth:`fit`: their
+    average, the cleaning, any spatial filters and the order. Labels and event types are
+    never read. So an epoch's features depend on no other epoch in :meth:`transform`.
+
+    Parameters
+    ----------
+    info : Info
+        The channels and the sampling rate of the epochs.
+    order : int | {"bic", "aic", "hq"}
+        The number of lags, or the criterion that chooses it in :meth:`fit`.
+    measure : {"gc", "net_gc", "mtrgc", "trgc"}
+        The feature. GC also reflects power and volume conduction; "mtrgc" is zero for
+        mixtures, and noisier.
+    bands : dict | None
+        A feature for each band, such as ``{"alpha": (8, 13)}``, and no temporal one.
+    picks, indices, conditional, nodes, n_components, forward
+        As in :func:`~mne_grev.granger`.
+    remove_evoked : bool
+        Whether to subtract the average of all training epochs.
+    n_jobs, verbose
+        As in :func:`~mne_grev.granger`.
+
+    Attributes
+    ----------
+    order_ : int
+        The order, in samples.
+    evoked_ : ndarray, shape (n_channels, n_times)
+        What is subtracted from each epoch.
+    n_features_in_ : int
+        The number of channels.
+    """
+
+    def __init__(
+        self,
+        info: mne.Info,
+        order: int | str = 5,
+        *,
+        measure: str = "gc",
+        bands: Mapping[str, tuple[float, float]] | None = None,
+        picks: Any = None,
+        indices: tuple[Any, Any] | None = None,
+        conditional: bool | Sequence[str | int] = False,
+        nodes: Any = None,
+        n_components: int | Mapping[str, int] | None = None,
+        forward: Any = None,
+        remove_evoked: bool = True,
+        n_jobs: int | None = None,
+        verbose: bool | str | int | None = None,
+    ) -> None:
+        self.info = info
+        self.order = order
+        self.measure = measure
+        self.bands = bands
+        self.picks = picks
+        self.indices = indices
+        self.conditional = conditional
+        self.nodes = nodes
+        self.n_components = n_components
+        self.forward = forward
+        self.remove_evoked = remove_evoked
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Estimate the average, the cleaning, any spatial filters and the order.
+
+        Parameters
+        ----------
+        X : ndarray, shape (n_epochs, n_channels, n_times) | Epochs
+            The training epochs, with all channels of ``info``.
+        y : object
+            Ignored.
+
+        Returns
+        -------
+        GrangerFeatures
+            This transformer.
+        """
+        check_option("measure", self.measure, ("gc", "net_gc", *_OF_A_CHECK))
+        check_option("remove_evoked", self.remove_evoked, (True, False))
+        x, options = self._read(X), self._options()
+        evoked = x.mean(axis=0) * (self.remove_evoked and len(x) > 1)
+        with running(options) as workers:
+            prepared = prepare(self._as_epochs(x - evoked), options, workers)
+            prepared = with_order(prepared, workers)
+        self._fitted, self._choice = prepared.fitted, Choice(prepared.order)
+        self._links = np.nonzero(prepared.network.wanted)
+        self._nodes = list(prepared.network.names)
+        self.order_ = int(prepared.order * prepared.decim)
+        self.evoked_, self.n_features_in_ = evoked, x.shape[1]
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        """Compute the features of each epoch on its own.
+
+        Parameters
+        ----------
+        X : ndarray, shape (n_epochs, n_channels, n_times) | Epochs
+            Epochs of the channels and times that :meth:`fit` saw.
+
+        Returns
+        -------
+        ndarray, shape (n_epochs, n_features)
+            By source, then target, then band. A link that cannot be computed, as from
+            a flat channel, is 0.
+        """
+        check_is_fitted(self)
+        x, options = self._read(X), self._options()
+        if x.shape[1:] != self.evoked_.shape:
+            raise ValueError(
+                f"The epochs have {x.shape[2]} samples, but those in fit() had "
+                f"{self.evoked_.shape[1]}. Cut all to the same times."
+            )
+        with running(options) as workers:
+            epochs = self._as_epochs(x - self.evoked_)
+            prepared = prepare(epochs, options, workers, known=self._fitted)
+            prepared = replace(prepared, choice=self._choice)
+            quantities = Quantities.of(prepared, reverse=self.measure in _OF_A_CHECK)
+            quantities = replace(quantities, directed=False)
+            if not quantities.reverse:
+                quantities = replace(quantities, test=None)
+            rows = []
+            for epoch in range(len(x)):
+                one = prepared.recording.select([epoch])
+                measured = measure_recording(one, prepared, quantities, workers)
+                rows.append(measured.measures[self.measure][self._links].ravel())
+        features = np.array(rows)
+        if (missing := np.isnan(features)).any():
+            name = self.get_feature_names_out()[missing.any(axis=0)][0]
+            warn(
+                f"{missing.sum():,} features, such as {name!r}, could not be computed "
+                "and are 0."
+            )
+        return np.nan_to_num(features)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Name the features, as in ``"Fz -> Cz"`` or ``"Fz -> Cz (alpha)"``.
+
+        Parameters
+        ----------
+        input_features : object
+            Ignored: the names come from ``info``.
+
+        Returns
+        -------
+        ndarray of str, shape (n_features,)
+            The names.
+        """
+        check_is_fitted(self)
+        suffixes = [f" ({band})" for band in self.bands] if self.bands else [""]
+        names = [
+            f"{self._nodes[source]} -> {self._nodes[target]}{suffix}"
+            for source, target in zip(*self._links, strict=True)
+            for suffix in suffixes
+        ]
+        return np.array(names, object)
+
+    def _options(self) -> Options:
+        """Each epoch is kept whole, since it must give features."""
+        shared = self.get_params(deep=False)
+        del shared["info"], shared["measure"], shared["remove_evoked"]
+        return Options(
+            **shared, pool=False, remove_evoked=False, remove_transients=False
+        )
+
+    def _read(self, X: Any) -> np.ndarray:
+        """Return epochs as a finite array with the channels of ``info``."""
+        if not isinstance(self.info, mne.Info):
+            raise TypeError(
+                f"info must be an mne.Info, such as epochs.info, got {self.info!r}."
+            )
+        names, sfreq = self.info["ch_names"], self.info["sfreq"]
+        if isinstance(X, list) and X and isinstance(X[0], mne.BaseEpochs):
+            # This is how scikit-learn's cross-validation hands over a part of Epochs.
+            return np.concatenate([self._read(each) for each in X])
+        if isinstance(X, mne.BaseEpochs):
+            if X.ch_names != names or X.info["sfreq"] != sfreq:
+                raise ValueError(
+                    "The Epochs must have the channels and the sampling rate of info."
+                )
+            X = X.get_data(copy=False) if X.preload else X.copy().get_data()
+        x = check_array(X, dtype=float, allow_nd=True, estimator=self)
+        if x.ndim != 3 or x.shape[1] != len(names):
+            raise ValueError(
+                f"X must be (n_epochs, n_channels, n_times), with the {len(names)} "
+                f"channels of info, got the shape {x.shape}."
+            )
+        return x
+
+    def _as_epochs(self, x: np.ndarray) -> mne.EpochsArray:
+        return mne.EpochsArray(x, self.info, verbose="ERROR")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array, tags.input_tags.three_d_array = False, True
+        return tags

@@ -1,0 +1,5 @@
+"""Tests within one subject's epochs: conditions, a baseline, or a covariate."""
+
+from .api import contrast
+
+__all__ = ["contrast"]

@@ -1,0 +1,129 @@
+"""The signals of each side of a contrast, in blocks of whole epochs."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ..analysis.options import Options
+from ..analysis.preparing import Prepared, prepare, with_order
+from ..core.blocks import MOST_BLOCKS
+from ..core.workers import Workers
+from ..inputs.evoked import contrast_epochs
+from ..inputs.recording import Recording
+from ..inputs.steps import Place, Step
+from .trials import Trials
+
+# A covariate that spreads by less than this share of its size is constant.
+_ROUNDING = 1e-10
+
+
+class Side(NamedTuple):
+    """The epochs that one model is fitted to.
+
+    Attributes
+    ----------
+    signals : Recording
+        Their signals, at the rate of the input.
+    blocks : ndarray, shape (n_epochs,)
+        The block of each epoch. All sides have the same number of blocks.
+    factor : float
+        What the side's measure is multiplied by in the effect.
+    unevenness : float
+        The factor by which unequal weights raise sampling variances (Kish's).
+    """
+
+    signals: Recording
+    blocks: np.ndarray
+    factor: float
+    unevenness: float = 1.0
+
+
+@dataclass(frozen=True)
+class _Weigh(Step):
+    """Give each epoch a weight in all sums of squares."""
+
+    weights: np.ndarray
+
+    def apply(self, x: np.ndarray, place: Place) -> np.ndarray:
+        """Multiply by the roots of the weights."""
+        x *= np.sqrt(self.weights[place.units, None])
+        return x
+
+
+def prepare_sides(
+    epochs: object, trials: Trials, options: Options, workers: Workers
+) -> tuple[Prepared, list[Side]]:
+    """Clean all epochs together, choose one order, and part them into the sides."""
+    covariate = trials.covariate
+    if covariate is None or not options.remove_evoked:
+        prepared = prepare(epochs, options, workers, groups=trials.side)
+    else:
+        # Unpooled epochs just lose their average, and each still has its own covariate.
+        unpooled = replace(options, pool=False)
+        prepared = prepare(epochs, unpooled, workers, groups=trials.side)
+        signals, _ = contrast_epochs(_without_slope(prepared.signals, covariate))
+        prepared = replace(
+            prepared,
+            signals=signals,
+            recording=signals.decimated(prepared.decim),
+            options=options,
+            settings=replace(prepared.settings, pool=True),
+        )
+    prepared = with_order(prepared, workers)
+    return prepared, _part(prepared.signals, trials)
+
+
+def _without_slope(signals: Recording, covariate: np.ndarray) -> Recording:
+    """Remove from each side, in place, the response that grows with the covariate.
+
+    Like the average, it is the same wave in every epoch, and its latencies look causal.
+    """
+    units = signals.units
+    x = signals.samples.reshape(signals.n_channels, len(units), -1)
+    present = np.zeros(units.bounds[-1])
+    for start, stop in signals.segments.tolist():
+        present[start:stop] = 1
+    _, events = np.unique(np.asarray(units.events, str), return_inverse=True)
+    _, kinds = np.unique(2 * events + units.groups, return_inverse=True)
+    values = covariate[units.index]
+    centred = values - (np.bincount(kinds, values) / np.bincount(kinds))[kinds]
+    for side in np.unique(units.groups):
+        own = units.groups == side
+        regressor = centred[own, None] * present.reshape(len(units), -1)[own]
+        squares = np.square(regressor).sum(axis=0)
+        squares[squares <= (_ROUNDING * np.abs(values).max()) ** 2] = np.inf
+        slope = np.einsum("cet,et->ct", x[:, own], regressor) / squares
+        x[:, own] -= slope[:, None] * regressor
+    return signals
+
+
+def _part(signals: Recording, trials: Trials) -> list[Side]:
+    """Select each side's epochs that have data, and share them among blocks."""
+    units, usable = signals.units, np.unique(signals.segment_units)
+    members = [usable[units.groups[usable] == i] for i in range(len(trials.counts))]
+    n_blocks = min(MOST_BLOCKS, *map(len, members))
+    if n_blocks < 2:
+        raise ValueError(
+            "A side of the contrast has fewer than two epochs left, after marked spans "
+            "and one epoch for the evoked response of each event type."
+        )
+    blocks = [np.arange(len(own)) * n_blocks // len(own) for own in members]
+    if trials.covariate is None:
+        parts = zip(members, blocks, (1.0, -1.0), strict=False)
+        return [Side(signals.select(own), block, sign) for own, block, sign in parts]
+
+    values = [trials.covariate[units.index[own]] for own in members]
+    weights = [np.abs(own) / np.abs(own).mean() for own in values]
+    high, low = (np.average(v, weights=w) for v, w in zip(values, weights, strict=True))
+    return [
+        Side(
+            signals.select(members[i]).apply(_Weigh(weights[i])),
+            blocks[i],
+            float(sign / (high - low)),
+            float(np.mean(weights[i] ** 2)),
+        )
+        for i, sign in enumerate((1, -1))
+    ]

@@ -1,0 +1,53 @@
+"""Testing the jackknife values of an effect against zero."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..core.clusters import Coordinates
+from ..core.linear_model import Estimate, Regressors
+from ..core.resampling import Family
+from ..core.workers import Workers
+from ..group.inference import Inference, scatter
+from ..results.correction import PERMUTATIONS
+from .effects import Contrasted
+from .spans import Spans
+
+
+def judge(
+    found: Contrasted,
+    spans: Spans,
+    axes: Coordinates,
+    inference: Inference,
+    workers: Workers,
+) -> dict[str, np.ndarray]:
+    """Return a contrast's measures. The baseline's own spans get no p-values."""
+    value, deviations, least, unsteady = found.effect
+    tested = ~np.isnan(value) & [span not in spans.baseline for span in spans.shown]
+    n_blocks = len(deviations)
+    variance = np.einsum("k...,k...->...", deviations, deviations) / (
+        n_blocks * (n_blocks - 1)
+    )
+    estimate = Estimate(
+        value,
+        np.maximum(variance, least) + unsteady,
+        np.where(np.isnan(value), np.nan, n_blocks - 1),
+    )
+    measures = inference.describe(estimate)
+    measures["p"][~tested] = np.nan
+    if not tested.any():
+        raise ValueError("No link is left to test: all are flat or withheld.")
+
+    regressors = Regressors.mean(n_blocks)
+    inference.warn_if_powerless(regressors, "blocks of epochs", "Add epochs.")
+    if inference.method(axes) in PERMUTATIONS:
+        # The null knows only the blocks' spread. So what else widens a standard error
+        # can only make a test harder to pass.
+        values = deviations[:, tested]
+        values += value[tested]
+        family = Family.fit(values, regressors)
+        corrected = inference.correct(
+            family, measures["t"][tested], tested, axes, workers
+        )
+        measures |= scatter(corrected, tested)
+    return measures | found.means

@@ -1,0 +1,151 @@
+"""Which epochs are compared with which.
+
+Every design is a weighted sum of checks. Two conditions are one check minus another.
+A slope is the same for the epochs above and below the covariate's mean, each weighted
+by its distance from that mean: for a linear measure that is exactly least squares.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import mne
+import numpy as np
+
+from ..utils.messages import listing, warn
+
+LEFT_OUT = -1
+# One epoch goes to the evoked response, and a spread needs two more.
+_FEWEST_EPOCHS = 3
+
+
+@dataclass(frozen=True)
+class Trials:
+    """The epochs on each side of a contrast.
+
+    Attributes
+    ----------
+    side : ndarray of int, shape (n_epochs,)
+        0 for the epochs that count positively, 1 for the others, or ``LEFT_OUT``.
+    names : list of str | None
+        The two conditions, if that is what the sides are.
+    covariate : ndarray, shape (n_epochs,) | None
+        The covariate less its mean, if the sides are above and below that.
+    """
+
+    side: np.ndarray
+    names: list[str] | None = None
+    covariate: np.ndarray | None = None
+
+    def __post_init__(self) -> None:
+        if min(self.counts) < _FEWEST_EPOCHS:
+            where = " above and below the mean" * (self.covariate is not None)
+            raise ValueError(
+                f"A contrast needs at least {_FEWEST_EPOCHS} epochs on each side, got "
+                f"{' and '.join(map(str, self.counts))}{where}. For long recordings, "
+                "use compare() on two results of check_time_reversal()."
+            )
+
+    @property
+    def counts(self) -> list[int]:
+        """The number of epochs on each side."""
+        n_sides = 1 if self.names is None and self.covariate is None else 2
+        return [int(np.sum(self.side == side)) for side in range(n_sides)]
+
+
+def choose_trials(
+    epochs: Any, a: Any, b: Any, covariate: Any
+) -> tuple[mne.BaseEpochs, Trials]:
+    """Return the epochs that pass any rejection, and the side that each is on."""
+    if not isinstance(epochs, mne.BaseEpochs):
+        raise TypeError(
+            f"contrast() needs one Epochs object, got {type(epochs).__name__}. Cut a "
+            "Raw with mne.Epochs, wrap an array in mne.EpochsArray, or join runs with "
+            "mne.concatenate_epochs."
+        )
+    if b is not None and covariate is not None:
+        raise ValueError(
+            "Give two conditions or a covariate, not both. Within one condition, use "
+            "contrast(epochs, 'go', covariate=...)."
+        )
+    if b is not None and a is None:
+        raise ValueError("b is given without a. Give both conditions.")
+    in_a = _members(epochs, slice(None) if a is None else a, "a")
+    in_b = _members(epochs, slice(0) if b is None else b, "b")
+    good = epochs if epochs.preload else epochs.copy().drop_bad(verbose="ERROR")
+    kept = np.isin(epochs.selection, good.selection)
+    if covariate is not None:
+        values = _read_covariate(good, covariate, in_a[kept])
+        return good, _about_the_mean(values, covariate)
+    names = None if b is None else [_name(a, "a"), _name(b, "b")]
+    if n_shared := np.count_nonzero(in_a & in_b):
+        raise ValueError(
+            f"{n_shared} epochs are in both conditions. Each must be in one at most."
+        )
+    return good, Trials(np.select([in_a, in_b], [0, 1], LEFT_OUT)[kept], names)
+
+
+def _members(epochs: mne.BaseEpochs, key: Any, argument: str) -> np.ndarray:
+    """Mark the epochs of ``epochs[key]``, without copying their data."""
+    if isinstance(key, mne.BaseEpochs):
+        raise TypeError(
+            f"{argument} must select among the epochs, as 'go' does in epochs['go']. "
+            "Join separate Epochs with mne.concatenate_epochs() first."
+        )
+    numbers = np.arange(len(epochs.events))
+    stand_in = mne.EpochsArray(
+        numbers[:, None, None].astype(float),
+        mne.create_info(1, 1.0),
+        events=np.c_[numbers, epochs.events[:, 1:]],
+        event_id=epochs.event_id,
+        metadata=epochs.metadata,
+        on_missing="ignore",
+        verbose="ERROR",
+    )
+    try:
+        chosen = stand_in[key].selection
+    except (KeyError, IndexError) as error:
+        raise ValueError(
+            f"{argument} selects no epochs: {error}. The events are "
+            f"{listing(epochs.event_id)}."
+        ) from error
+    return np.isin(numbers, chosen)
+
+
+def _name(key: Any, otherwise: str) -> str:
+    """Name a condition that was given in words."""
+    if isinstance(key, list | tuple) and all(isinstance(word, str) for word in key):
+        return " or ".join(key)
+    return key if isinstance(key, str) else otherwise
+
+
+def _read_covariate(epochs: mne.BaseEpochs, name: Any, used: np.ndarray) -> np.ndarray:
+    """Return a column of the metadata as numbers, NaN for the epochs left out."""
+    columns = [] if epochs.metadata is None else list(epochs.metadata.columns)
+    if not isinstance(name, str) or name not in columns:
+        raise ValueError(
+            f"covariate must name a column of epochs.metadata, got {name!r}. The "
+            f"columns are: {listing(columns, 32) or 'none'}."
+        )
+    try:
+        values = epochs.metadata[name].to_numpy(float, na_value=np.nan)
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"The covariate {name!r} must hold numbers. Give categories as two "
+            f"conditions, such as \"{name} == 'x'\"."
+        ) from error
+    known = np.isfinite(values)
+    if n_lacking := np.count_nonzero(used & ~known):
+        warn(f"Left out {n_lacking} epochs that have no value of {name!r}.")
+    return np.where(used & known, values, np.nan)
+
+
+def _about_the_mean(values: np.ndarray, name: str) -> Trials:
+    if len(np.unique(values[~np.isnan(values)])) < 2:
+        raise ValueError(f"The covariate {name!r} does not vary between the epochs.")
+    centred = values - np.nanmean(
+        values
+    )  # an epoch at the mean says nothing of a slope
+    side = np.select([centred > 0, centred < 0], [0, 1], LEFT_OUT)
+    return Trials(side, covariate=centred)
