@@ -24,6 +24,7 @@ class Options(CleaningOptions):
     """What the caller asked for; see :func:`mne_grev.granger` for their meaning.
 
     ``spectral`` asks for GC by frequency even without ``freqs`` or ``bands``.
+    ``shared_decim`` is what ``decim="auto"`` resolves to in a study with one order.
     """
 
     picks: Any = None
@@ -31,6 +32,7 @@ class Options(CleaningOptions):
     names: Sequence[Any] | None = None
     events: Any = None
     decim: int | str = "auto"
+    shared_decim: int | None = None
     order: int | str = "bic"
     max_order: int | None = None
     per_pair: bool = False
@@ -110,8 +112,6 @@ class Options(CleaningOptions):
                 "With conditional=True one model serves all pairs, so it has one "
                 "order. Leave out per_pair."
             )
-        if self.forward is not None and self.inverse is not None:
-            raise ValueError("Pass either forward= or inverse=, not both.")
         if self.in_source_space and self.nodes is None:
             raise ValueError(
                 "forward= and inverse= need regions: pass nodes=labels too, from "

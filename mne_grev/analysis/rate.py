@@ -50,7 +50,9 @@ def choose_rate(
     decim = 1 if isinstance(options.decim, str) else options.decim
     if automatic:
         most = _most_decim(recording, options, None if low_pass else axis)
-        decim = choose_decim(recording, cleaning.content.shares, low_pass, most)
+        decim = options.shared_decim or choose_decim(
+            recording, cleaning.content.shares, low_pass, most
+        )
     limits = [sfreq / decim / 2] if decim > 1 else []
     floor = NOISE_FLOOR
     if low_pass is not None:

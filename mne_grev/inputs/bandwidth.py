@@ -28,6 +28,9 @@ _LOWEST_RATE, _BROADBAND_RATE = 100.0, 240.0
 # They are oversampled if the band that would go has this share of the density of the
 # band that stays, or less. For a 1/f spectrum it is a tenth.
 _OVERSAMPLED = 0.2
+# No part of it may be this much stronger than the last octave that stays. Both must hold
+# in most channels; a few may be all muscle or noise.
+_PEAK, _MOST_CHANNELS = 1.5, 0.75
 # The search for links in the band that would go covers these lags and channels.
 _LINK_SECONDS, _MOST_ROWS = 0.05, 128
 
@@ -121,11 +124,20 @@ def choose_decim(
     factor, shares = min(int(sfreq / _BROADBAND_RATE), most), shares[shares.any(axis=1)]
     while factor > 1 and len(shares) and shares.shape[1] >= _FEWEST_BINS:
         cut = max(1, shares.shape[1] // factor)
-        ratio = np.median(shares[:, cut:].mean(axis=1) / shares[:, :cut].mean(axis=1))
-        if ratio <= _OVERSAMPLED and not _has_fast_link(recording, factor):
+        if _falls_off(shares, cut) and not _has_fast_link(recording, factor):
             return factor
         factor //= 2
     return 1
+
+
+def _falls_off(shares: np.ndarray, cut: int) -> bool:
+    """Tell whether most channels are weak from this frequency on, with no peak there."""
+    kept, lost = shares[:, :cut], shares[:, cut:]
+    weak = lost.mean(axis=1) <= _OVERSAMPLED * kept.mean(axis=1)
+    half = max(1, cut // 2)
+    bands = lost[:, : lost.shape[1] // half * half].reshape(len(shares), -1, half)
+    falling = bands.mean(axis=2).max(axis=1) <= _PEAK * kept[:, -half:].mean(axis=1)
+    return bool(np.mean(weak & falling) >= _MOST_CHANNELS)
 
 
 def _has_fast_link(recording: Recording, factor: int) -> bool:

@@ -15,9 +15,9 @@ _LEAST_GROWTH, _GROWTH_SLACK, _PROBE = 1.8, 1.25, 32
 _REPEATING, _FEWEST_FRAMES = 1e-4, 3
 # Of a generator at the mains frequency, the notch leaves this share of the range.
 _LEFT_BY_NOTCH = 1e-4
-# A channel that was upsampled falls by 80 dB within a few frequencies, below the
-# middle of another channel's band. Filters are not that steep, nor that deep.
-_WALL, _WALL_BINS, _SLOWER = 1e-8, 12, 0.55
+# A channel that was upsampled falls by 80 dB within a few frequencies, which filters do
+# not. The top of its band is then 60 dB below that of a channel at the full rate.
+_WALL, _WALL_BINS, _EMPTY, _TOP_OF_BAND = 1e-8, 12, 1e-6, 0.85
 
 
 def find_exploding(recording: Recording) -> np.ndarray:
@@ -46,9 +46,8 @@ def find_predictable(periodograms: Periodograms, shares: np.ndarray) -> np.ndarr
     if power.shape[1] >= _FEWEST_FRAMES:
         variation = power.var(axis=1) / (mean + np.finfo(float).tiny)
         marked |= variation.sum(axis=1) < _REPEATING * total
-    beyond = power_beyond(shares)
-    walls = beyond[:, _WALL_BINS:] < _WALL * shares[:, :-_WALL_BINS]
-    if walls.any():
-        reach = (beyond > _WALL * beyond[:, :1]).sum(axis=1)
-        marked |= walls.any(axis=1) & (reach - _WALL_BINS < _SLOWER * reach.max())
+    top = np.median(shares[:, int(_TOP_OF_BAND * shares.shape[1]) :], axis=1)
+    if (empty := top < _EMPTY * top.max()).any():
+        walls = power_beyond(shares)[:, _WALL_BINS:] < _WALL * shares[:, :-_WALL_BINS]
+        marked |= empty & walls.any(axis=1)
     return marked & (total > 0)

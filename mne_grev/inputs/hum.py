@@ -16,7 +16,7 @@ _SHORTEST_FRAME, _LONGEST_FRAME, _ENOUGH_FRAMES, _OVERLAP_WORTH = 2, 8, 12, 0.95
 # More samples than this, or more frames if those are long, would show no more.
 _MOST_SAMPLES, _FRAMES_KEPT = 2**17, 32
 # A peak is held against the bins from 2 to this many away, on its higher side.
-_NEAR = 6
+NEAR = 6
 # It must exceed them by this ratio, and by more than chance would with this p-value.
 _LEAST_RATIO, _FIRST_P = 1.5, 1e-3
 # One sure line tells where its harmonics lie, so they need less. Those past Nyquist
@@ -63,7 +63,7 @@ def find_hum(recording: Recording, mains: list[float], certain: bool = False) ->
     sfreq = recording.sfreq
     starts, length, count = _choose_frames(recording)
     # In shorter frames, a line's neighbours reach 0 Hz or the next harmonic.
-    resolved = [base for base in mains if base * length / sfreq >= 2 * _NEAR]
+    resolved = [base for base in mains if base * length / sfreq >= 2 * NEAR]
     base, k = _harmonics(mains if certain else resolved, sfreq, certain)
     if not len(k):
         return Hum([])
@@ -151,7 +151,7 @@ class _Bands:
         centres: np.ndarray,
     ) -> None:
         self._count, self.resolution = count, recording.sfreq / length
-        self._reach = max(_NEAR, round(_RIPPLE / self.resolution))
+        self._reach = max(NEAR, round(_RIPPLE / self.resolution))
         self._half = int(_WIDEST / self.resolution) + 1 + self._reach
         self._first = np.rint(centres / self.resolution).astype(int) - self._half
         offsets = np.arange(-self._half, self._half + 1)
@@ -168,7 +168,7 @@ class _Bands:
     def p_value(self, ratio: np.ndarray) -> np.ndarray:
         """Return the chance of such a ratio at one frequency in any channel."""
         dof = 2 * self._count
-        return special.fdtrc(dof, (_NEAR - 1) * dof, ratio) * len(self.power)
+        return special.fdtrc(dof, (NEAR - 1) * dof, ratio) * len(self.power)
 
     def search(self, centres: np.ndarray, widths: np.ndarray) -> tuple[np.ndarray, ...]:
         """Find the sharpest peak within ``widths`` Hz of each centre.
@@ -183,11 +183,11 @@ class _Bands:
         near = np.take_along_axis(power, peak + np.arange(-reach, reach + 1), axis=-1)
         left, right = near[..., reach - 2 :: -1], near[..., reach + 2 :]
         flank = np.maximum(
-            left[..., : _NEAR - 1].sum(-1), right[..., : _NEAR - 1].sum(-1)
+            left[..., : NEAR - 1].sum(-1), right[..., : NEAR - 1].sum(-1)
         )
         # The highest bin nearby, less two standard errors.
         ripple = np.maximum(left, right).max(axis=-1) / (1 + 2 / self._count**0.5)
-        around = np.maximum(flank / (_NEAR - 1), ripple)
+        around = np.maximum(flank / (NEAR - 1), ripple)
 
         best = (near[..., reach] / around).argmax(axis=0), np.arange(len(centres))
         near, around, peak = near[best], around[best], peak[best]

@@ -16,6 +16,7 @@ from .hum import Hum, find_hum
 from .options import CleaningOptions
 from .overlap import find_shifts
 from .recording import LARGEST_COPY, Recording
+from .ringing import find_ringing
 from .scan import standardise
 from .segments import NO_SPANS, between, cut, merge, time_range
 from .steps import Mute
@@ -83,10 +84,13 @@ def screen(
         recording = recording.apply(Mute(exploding))
     mains = options.mains(recording.sfreq, container.info.get("line_freq"))
     hum = find_hum(recording, mains, certain=options.line_freq != "auto")
+    transients = find_ringing(recording, hum, mains)
     if options.remove_transients:
-        transients = find_transients(recording, hum.strongest, workers)
-        if len(transients):
-            recording = standardise(recording.without(transients), workers)
+        transients = np.r_[
+            transients, find_transients(recording, hum.strongest, workers)
+        ]
+    if len(transients):
+        recording = standardise(recording.without(transients), workers)
     stages.append(recording.segments)
 
     left = [count_windows(cut(segments, outside)) for segments in stages]
