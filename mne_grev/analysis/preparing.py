@@ -28,6 +28,7 @@ from .options import Options
 from .ordering import Choice, choose_order
 from .projection import NodeSpace, component_counts, find_node_space, leakage_filter
 from .rate import Rate, choose_rate
+from .regions import resolve_regions
 from .selection import Selection, select
 
 
@@ -138,6 +139,7 @@ def prepare(
         The signals, with no order yet.
     """
     container = open_input(data, options.sfreq, options.names, options.events)
+    container, options = resolve_regions(container, options)
     selection = select(container, options)
     axis = _frequency_axis(options, container.sfreq)
     _refuse_early(selection, options, axis)

@@ -14,7 +14,6 @@ from ..utils.limits import check_memory
 from ..utils.messages import listing
 from ..utils.names import is_several
 from .options import Options
-from .regions import region_names
 
 
 @dataclass(frozen=True)
@@ -92,7 +91,7 @@ def named_nodes(nodes: Any) -> Mapping[Any, Any]:
 def _node_channels(container: Container, options: Options) -> dict[str, list[str]]:
     """Return the channels of each node."""
     if options.in_source_space:
-        return {name: [] for name in region_names(options)}
+        return {name: [] for name in options.nodes}
     if options.nodes is None:
         channels = [
             *container.pick(options.picks),

@@ -13,7 +13,7 @@ import numpy as np
 from .arrays import Arrays
 from .containers import Container
 from .instances import Instances
-from .source_estimates import SourceEstimates
+from .source_estimates import SourceEstimates, has_estimate, is_seed_and_estimate
 
 
 def open_input(
@@ -30,6 +30,8 @@ def open_input(
             "An Evoked is an average, in which differences of latency look causal. "
             "Pass the Epochs that it came from."
         )
+    if is_seed_and_estimate(data):
+        data = [data]
     several = isinstance(data, (list, tuple, Iterator))
     rest = iter(data if several and not isinstance(data, mne.BaseEpochs) else [data])
     first = next(rest, None)
@@ -54,7 +56,7 @@ def open_input(
                 "mne.Epochs cuts them from a Raw."
             )
         container = Instances(runs)
-    elif hasattr(first, "vertices") and hasattr(first, "sfreq"):
+    elif has_estimate(first):
         container = SourceEstimates(first, items, names, events)
     elif several and np.ndim(first) == 1:
         channels = list(items)

@@ -53,6 +53,10 @@ REFERENCES = {
         "Maris E, Oostenveld R (2007). Nonparametric statistical testing of EEG- and "
         "MEG-data. Journal of Neuroscience Methods 164(1), 177-190."
     ),
+    "Nolte et al., 2006": (
+        "Nolte G, Meinecke FC, Ziehe A, Müller KR (2006). Identifying interactions in "
+        "mixed and noisy complex systems. Physical Review E 73(5), 051913."
+    ),
     "Winkler et al., 2016": (
         "Winkler I, Panknin D, Bartz D, Müller KR, Haufe S (2016). Validity of time "
         "reversal for testing Granger causality. IEEE Transactions on Signal "

@@ -4,6 +4,7 @@ from .base import Result
 from .comparison import GroupResult
 from .files import atomic_write, escape_formula, write_csv
 from .hdf5 import read_granger
+from .interactions import Interactions
 from .kinds import VERDICTS, GrangerResult, ReversalCheck, SpectralResult
 from .order import OrderSelection
 from .trials import TrialResults
@@ -12,6 +13,7 @@ __all__ = [
     "VERDICTS",
     "GrangerResult",
     "GroupResult",
+    "Interactions",
     "OrderSelection",
     "Result",
     "ReversalCheck",

@@ -14,13 +14,21 @@ from ..schema.record import plain
 from .base import Result
 from .comparison import GroupResult
 from .files import FileName, atomic_write
+from .interactions import Interactions
 from .kinds import GrangerResult, ReversalCheck, SpectralResult
 from .order import OrderSelection
 from .stored import Stored
 
 FORMAT, VERSION = "mne-grev", 2
 
-KINDS = (GrangerResult, SpectralResult, ReversalCheck, GroupResult, OrderSelection)
+KINDS = (
+    GrangerResult,
+    SpectralResult,
+    ReversalCheck,
+    GroupResult,
+    OrderSelection,
+    Interactions,
+)
 _BY_NAME = {kind.__name__: kind for kind in KINDS}
 
 

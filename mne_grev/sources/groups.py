@@ -1,0 +1,125 @@
+"""Groups of interacting sources, grown from one significant pair after another."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import numpy as np
+
+from .search import Search
+from .spectra import CrossSpectra
+from .terms import Term
+
+# Past this many sources, half of the components, the split into sources is unreliable.
+MOST_SOURCES = 16
+_MOST_SEARCHES = 12
+_SWEEPS = 8
+# Groups share a source if they hold patterns whose cosine is above this.
+_SAME_SOURCE = 0.8
+
+
+@dataclass(frozen=True)
+class Group:
+    """Sources that interact among themselves.
+
+    Attributes
+    ----------
+    basis : ndarray, shape (m, k)
+        The span of their patterns.
+    space : ndarray, shape (m, n_signals)
+        The span within which they are fitted.
+    weights : ndarray, shape (n_freqs,)
+        How much of their interaction lies at each frequency.
+    p_value : float
+        The largest p-value of the searches that found them.
+    """
+
+    basis: np.ndarray
+    space: np.ndarray
+    weights: np.ndarray
+    p_value: float
+
+    def filters(self, spectra: CrossSpectra) -> np.ndarray:
+        """Return filters, (m, k), that pass each pattern and little else."""
+        dual = np.linalg.solve(spectra.covariance(self.weights), self.basis)
+        return dual @ np.linalg.inv(self.basis.T @ dual)
+
+
+def _step(group: Group, weighted: np.ndarray, precision: np.ndarray) -> np.ndarray:
+    """Return the group's basis after one step of its fit, within its space."""
+    space = group.space
+    inside = np.linalg.lstsq(space, group.basis)[0]
+    term = Term(space.T @ weighted @ space, space.T @ precision @ space, inside)
+    return space @ term.improved()
+
+
+def refit(
+    groups: list[Group], spectra: CrossSpectra, lagged: np.ndarray
+) -> tuple[list[Group], np.ndarray]:
+    """Fit all groups to a lagged part (F, m, m), each in turn to what the others leave.
+
+    Returns the groups, and what is left of ``lagged``.
+    """
+    precision = spectra.precision
+    left = precision @ lagged @ precision
+    groups, fits = list(groups), [np.zeros(1)] * len(groups)
+    for sweep in range(_SWEEPS + 1):
+        for number, group in enumerate(groups):
+            own = left + fits[number]
+            basis = _step(group, own, precision) if sweep else group.basis
+            term = Term(own, precision, basis)
+            # Without any excess, all frequencies count alike.
+            groups[number] = replace(group, basis=basis, weights=term.excess + 1e-9)
+            fits[number] = term.fitted()
+            left = own - fits[number]
+    return groups, spectra.power @ left @ spectra.power
+
+
+def _remainder(
+    groups: list[Group], spectra: CrossSpectra, left: np.ndarray
+) -> np.ndarray:
+    """Return blocks that sum to ``left``, and do not vary within any group."""
+    blocks = spectra.lagged - spectra.lagged.mean(axis=0)
+    for group in groups:
+        dual = spectra.precision @ group.basis
+        filters = dual @ np.linalg.inv(group.basis.T @ dual)
+        blocks -= group.basis @ (filters.mT @ blocks @ filters) @ group.basis.T
+    return blocks + left / len(blocks)
+
+
+def _merge_once(groups: list[Group], spectra: CrossSpectra) -> list[Group] | None:
+    """Merge the two groups that share a source most clearly, if any do."""
+    best, merged = _SAME_SOURCE, None
+    for first, second in combinations(groups, 2):
+        weights = np.sum([g.weights / g.weights.sum() for g in (first, second)], axis=0)
+        root = np.linalg.cholesky(spectra.covariance(weights))
+        spans = [
+            np.linalg.qr(np.linalg.solve(root, g.basis)).Q for g in (first, second)
+        ]
+        axes, lengths, _ = np.linalg.svd(np.hstack(spans), full_matrices=False)
+        # Two unit vectors at an angle t give the singular values sqrt(1 +- cos t).
+        if (cosine := lengths[0] ** 2 - 1) > best:
+            basis = root @ axes[:, lengths**2 > 1 - _SAME_SOURCE]
+            p_value = max(first.p_value, second.p_value)
+            both = Group(basis, np.eye(len(basis)), weights, p_value)
+            others = [g for g in groups if g is not first and g is not second]
+            best, merged = cosine, [*others, both]
+    return merged
+
+
+def find_groups(spectra: CrossSpectra, search: Search) -> list[Group]:
+    """Search what the groups so far leave, until nothing significant is found."""
+    groups: list[Group] = []
+    total = left = spectra.lagged.sum(axis=0)
+    for _ in range(_MOST_SEARCHES):
+        found = search.strongest(_remainder(groups, spectra, left))
+        if found is None:
+            break
+        new = Group(found.plane, found.space, np.ones(len(total)), found.p_value)
+        groups, left = refit([*groups, new], spectra, total)
+        while merged := _merge_once(groups, spectra):
+            groups, left = refit(merged, spectra, total)
+        if sum(g.basis.shape[1] for g in groups) >= min(total.shape[-1], MOST_SOURCES):
+            break
+    return groups

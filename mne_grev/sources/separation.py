@@ -1,0 +1,87 @@
+"""Split a group's signals into its sources: those whose links are most one-way."""
+
+from __future__ import annotations
+
+from itertools import combinations
+
+import numpy as np
+
+from ..core.fit import Fit
+
+_ANGLES, _SWEEPS = 16, 6
+# Flow against a link counts for more than flow along it. At 1 the split leans towards
+# a larger GC than the true one; far above, noise in the sensors misleads it.
+_BACKFLOW = 1.3
+# Frequencies without a lagged part still tell of backflow, so all get this much weight.
+_EVEN_WEIGHT = 3.0
+
+
+def _inflow(fit: Fit, whitener: np.ndarray, omega: np.ndarray) -> np.ndarray:
+    """Return ``I - sum_l B_l exp(-i omega l)`` of the whitened signals, (k, k, F)."""
+    weights = fit.coefs.reshape(fit.m, fit.order, fit.m).swapaxes(0, 1)
+    weights = whitener @ weights @ np.linalg.inv(whitener)
+    phases = np.exp(-1j * np.outer(np.arange(fit.order, 0, -1), omega))
+    return np.eye(fit.m)[..., None] - np.tensordot(weights, phases, (0, 0))
+
+
+def _one_way(inflow: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Score how one-way the links of models (..., k, k, F) are.
+
+    With white innovations, the squared partial directed coherence is close to the
+    conditional GC. Each pair scores the root of its stronger direction less that of the
+    weaker one, which are chosen at each frequency, so feedback may run in another band.
+    The roots keep two receivers from being merged into a stronger one.
+    """
+    squares = inflow.real**2 + inflow.imag**2
+    shares = squares / squares.sum(axis=-3, keepdims=True)
+    rows, columns = np.triu_indices(inflow.shape[-2], 1)
+    there, back = shares[..., rows, columns, :], shares[..., columns, rows, :]
+    stronger = np.sqrt(np.maximum(there, back) @ weights)
+    weaker = np.sqrt(np.minimum(there, back) @ weights)
+    return np.sum(stronger - _BACKFLOW * weaker, axis=-1)
+
+
+def _turns(k: int, pair: tuple[int, int], angles: np.ndarray) -> np.ndarray:
+    """Return the rotations of two of ``k`` signals by these angles, (n, k, k)."""
+    (i, j), turns = pair, np.tile(np.eye(k), (len(angles), 1, 1))
+    turns[:, i, i] = turns[:, j, j] = np.cos(angles)
+    turns[:, i, j], turns[:, j, i] = np.sin(angles), -np.sin(angles)
+    return turns
+
+
+def _rotate(inflow: np.ndarray, turns: np.ndarray) -> np.ndarray:
+    """Return ``R inflow R'`` for each rotation, (n, k, k, F)."""
+    k = len(inflow)
+    rows = turns @ inflow.view(float).reshape(k, -1)
+    return (turns[:, None] @ rows.reshape(len(turns), k, k, -1)).view(complex)
+
+
+def unmixing(gram: np.ndarray, omega: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Return the matrix, (k, k), that turns a group's signals into its sources.
+
+    Sources have uncorrelated innovations, which leaves a rotation open. It is chosen,
+    one pair of signals after another, to make the links among them one-way.
+
+    Parameters
+    ----------
+    gram : ndarray, shape (order + 1, k, order + 1, k)
+        The Gram matrix of the signals' windows.
+    omega : ndarray, shape (F,)
+        The frequencies, in radians a sample.
+    weights : ndarray, shape (F,)
+        How much of the interaction lies at each.
+    """
+    weights = weights / weights.mean() + _EVEN_WEIGHT
+    fit = Fit(gram)
+    matrix = np.linalg.inv(np.linalg.cholesky(fit.ssr))
+    inflow = np.ascontiguousarray(_inflow(fit, matrix, omega))
+    for sweep in range(_SWEEPS):
+        # A quarter turn only swaps two signals. The last sweeps refine.
+        reach = np.pi / 4 if sweep < _SWEEPS - 2 else np.pi / 32
+        angles = np.linspace(-reach, reach, _ANGLES, endpoint=False)
+        for pair in combinations(range(fit.m), 2):
+            turns = _turns(fit.m, pair, angles)
+            turned = _rotate(inflow, turns)
+            best = _one_way(turned, weights).argmax()
+            inflow, matrix = turned[best], turns[best] @ matrix
+    return matrix
