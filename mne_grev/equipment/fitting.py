@@ -1,0 +1,146 @@
+"""Fit the phases that make cross-spectra as nearly real as they can be."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from .asymmetry import Asymmetry
+from .filters import Response
+from .lost import Lost
+from .spectra import CrossSpectra
+
+# Sine terms in the response of a channel that has another analogue filter.
+_MOST_SINES = 6
+# The standard deviations that are expected of a delay in samples, and of the first
+# sine term in radians. They only steady the terms that the data say nothing about.
+_DELAY_SPREAD, _SINE_SPREAD = 2.0, 0.5
+# A channel gets sine terms if they explain this many times what chance would.
+_SHAPE_EVIDENCE = 5.0
+_MOST_STEPS = 12
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A response and lost signals, on their way to explaining some cross-spectra.
+
+    Attributes
+    ----------
+    spectra : CrossSpectra
+        The data, from which ``removed`` has already been taken out.
+    response : Response
+        The whole response so far.
+    removed : ndarray
+        Terms of a response.
+    lost : Lost
+        The signals that were subtracted from the channels.
+    shaped : ndarray of bool, shape (n,)
+        The channels that have sine terms.
+    """
+
+    spectra: CrossSpectra
+    response: Response
+    removed: np.ndarray
+    lost: Lost
+    shaped: np.ndarray
+
+    @classmethod
+    def start(cls, spectra: CrossSpectra, lost: Lost) -> Fit:
+        """Begin with no delay."""
+        n, n_sines = len(lost.patterns), min(_MOST_SINES, len(spectra.counts) // 2)
+        terms = np.zeros((1 + n_sines, n))
+        # The sines are stretched over the band that holds data.
+        lags = int(np.pi / spectra.freqs[-1]) * np.arange(1, 1 + n_sines)
+        response = Response(terms, lags)
+        return cls(spectra, response, terms, lost, np.zeros(n, bool))
+
+    @cached_property
+    def basis(self) -> np.ndarray:
+        """The phase of each term in each band, (n_bands, n_terms)."""
+        return self.spectra.pooling @ self.response.basis(self.spectra.freqs)
+
+    @cached_property
+    def phases(self) -> np.ndarray:
+        """The lags in each band, (n_bands, n), about the channels' median."""
+        phases = self.basis @ self.response.terms
+        return phases - np.median(phases, axis=1, keepdims=True)
+
+    @cached_property
+    def asymmetry(self) -> Asymmetry:
+        """What the response leaves unexplained."""
+        spectra, pending = self.spectra, self.response.plus(-self.removed)
+        if pending.terms.any():
+            spectra = spectra.turned(pending.phases(spectra.freqs))
+        return Asymmetry.measure(spectra, self.lost.turned(self.phases))
+
+    @property
+    def free(self) -> np.ndarray:
+        """Which terms are fitted, (n_terms, n)."""
+        free = np.tile(self.shaped, (len(self.removed), 1))
+        free[0] = True
+        return free
+
+    @property
+    def _precision(self) -> np.ndarray:
+        """One over the variance that is expected of each term."""
+        sines = np.arange(1, len(self.removed)) / _SINE_SPREAD
+        return np.r_[1 / (_DELAY_SPREAD * self.response.lags[0]), sines] ** 2
+
+    def newton_step(self, n_bands: int | None = None) -> tuple[np.ndarray, float]:
+        """Return a step in the terms, and the chi-squared that it should remove."""
+        term, channel = np.nonzero(self.free)
+        basis, precision = self.basis[:n_bands, term], self._precision[term]
+        hessian = self.asymmetry.hessian[:n_bands]
+        if self.shaped.any():
+            hessian = hessian[:, channel[:, None], channel]
+        normal = np.einsum("fa,fab,fb->ab", basis, hessian, basis) + np.diag(precision)
+        slope = (basis * self.asymmetry.gradient[:n_bands, channel]).sum(axis=0)
+        slope += precision * self.response.terms[term, channel]
+        step = np.zeros(self.removed.shape)
+        step[term, channel] = -np.linalg.solve(normal, slope)
+        return step, float(-slope @ step[term, channel])
+
+    def converged(self, tolerance: float = 1.0) -> Fit:
+        """Step until a step gains less than ``tolerance`` of chi-squared a channel."""
+        fit = self
+        for _ in range(_MOST_STEPS):
+            step, gain = fit.newton_step()
+            fit = replace(fit, response=fit.response.plus(step))
+            if fit.lost.n_unknown and len(fit.basis) > 2:
+                before = fit.asymmetry
+                fit = replace(fit, lost=fit.lost.refined(before, fit.phases))
+                gain += (before.level - fit.asymmetry.level) @ before.n_pairs
+            if gain < tolerance * len(self.shaped):
+                break
+        return fit
+
+    def widened(self) -> Fit:
+        """Fit the delays from the lowest band up, so that no phase wraps around."""
+        fit, n_bands = self, 1
+        while n_bands < len(self.spectra.counts):
+            fit = replace(fit, spectra=self.spectra.only(slice(n_bands))).converged()
+            n_bands *= 2
+        return replace(fit, spectra=self.spectra).converged()
+
+    def shape_evidence(self) -> np.ndarray:
+        """Return what sine terms would explain in each channel, over chance."""
+        found, n_sines = self.asymmetry, len(self.removed) - 1
+        own = np.einsum("fii->if", found.hessian)
+        normal = (self.basis.T * own[:, None]) @ self.basis + np.diag(self._precision)
+        slope = found.gradient.T @ self.basis
+        gain = (slope * np.linalg.solve(normal, slope[..., None])[..., 0]).sum(axis=1)
+        return gain / (n_sines + len(self.basis) * found.excess + 1)
+
+    def with_shapes(self) -> Fit:
+        """Give sine terms to the channels that demand them, the clearest first."""
+        fit = self
+        for _ in range(_MOST_STEPS):
+            evidence = np.where(fit.shaped, 0, fit.shape_evidence())
+            # A channel's neighbours take some of the blame until it is corrected.
+            new = evidence > max(_SHAPE_EVIDENCE, evidence.max() / 4)
+            if not new.any():
+                break
+            fit = replace(fit, shaped=fit.shaped | new).converged()
+        return fit
