@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from ..schema.alignment import AlignmentRecord
 from ..schema.protocols import LinkResult
 from ..schema.provenance import Provenance
 from ..schema.wording import describe_gaps
@@ -34,7 +35,7 @@ def findings(result: LinkResult) -> Iterator[str]:
 def cautions(result: LinkResult, diagnosis: pd.DataFrame | None) -> Iterator[str]:
     """State what limits the findings, from the result and a table of diagnostics."""
     record, settings = result.provenance, result.settings
-    if record.alignment and record.alignment.status == "unresolved":
+    if record.alignment and _leaves_doubt(record.alignment):
         yield record.alignment.summary
     if not result.from_check and settings.measure not in ("mtrgc", "trgc"):
         yield "These links were not checked for volume conduction by time reversal."
@@ -51,5 +52,9 @@ def corrections(record: Provenance) -> list[str]:
     if record.alignment is None:
         return record.steps
     summary = record.alignment.summary
-    first = [] if record.alignment.status == "unresolved" else [summary]
+    first = [] if _leaves_doubt(record.alignment) else [summary]
     return first + [step for step in record.steps if step != summary]
+
+
+def _leaves_doubt(alignment: AlignmentRecord) -> bool:
+    return alignment.status == "unresolved" or bool(alignment.doubtful)

@@ -23,7 +23,7 @@ Nodes = str | int | Iterable[str] | Iterable[int]
 
 # The entries of the records that name nodes, in lists or as the keys of a dict.
 _NAMING = {"indices", "conditional", "nodes", "n_components", "align", "node_sizes"}
-_NAMING |= {"flat", "copies", "predictable", "unstable", "delays"}
+_NAMING |= {"flat", "copies", "predictable", "unstable"}
 
 
 def pick(result: R, nodes: Nodes | slice, exclude: Nodes) -> R:
@@ -62,8 +62,8 @@ def rename(result: R, mapping: Mapping[str, str] | Callable[[str], str]) -> R:
     table = dict(zip(result.names, names, strict=True))
     settings = _renamed_entries(result.settings, table)
     provenance = _renamed_entries(result.provenance, table)
-    if provenance["alignment"]:
-        provenance["alignment"] = _renamed_entries(provenance["alignment"], table)
+    if alignment := provenance["alignment"]:  # all its lists and dicts name channels
+        provenance["alignment"] = {k: _renamed(v, table) for k, v in alignment.items()}
     return result._replace(names=names, settings=settings, provenance=provenance)
 
 

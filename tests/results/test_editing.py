@@ -73,12 +73,13 @@ def test_rename_reaches_every_entry_that_names_nodes():
         node_sizes={"Fz": 2},
         unstable=["Fz"],
         align="auto",
-        alignment={"status": "corrected", "delays": {"Fz": 0.001}},
+        alignment={"delays": {"Fz": 0.001}, "doubtful": ["Fz"]},
     ).rename({"Fz": "front"})
     assert check.settings.n_components == check.provenance.node_sizes == {"front": 2}
     assert check.settings.nodes == {"front": ["Fz", "F1"]}  # the channels stay
     assert check.provenance.unstable == ["front"]
     assert check.provenance.alignment.delays == {"front": 0.001}
+    assert check.provenance.alignment.doubtful == ["front"]
 
 
 def test_bands_average_estimates_and_drop_tests():
