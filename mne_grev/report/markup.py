@@ -4,7 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from html import escape
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+from .references import cited_in
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _TABLE = '<div class="table-responsive"><table class="table table-sm">{}</table></div>'
 
@@ -27,6 +32,23 @@ def table(columns: Mapping[str, Iterable[Any]]) -> str:
     for row in zip(*columns.values(), strict=True):
         rows.append([element("td", value) for value in row])
     return _TABLE.format("".join(f"<tr>{''.join(row)}</tr>" for row in rows))
+
+
+def blank_missing(data: pd.DataFrame) -> pd.DataFrame:
+    """Replace the missing values of a data frame by empty text."""
+    return data.astype(object).where(data.notna(), "")
+
+
+def frame(data: pd.DataFrame) -> str:
+    """Make a table from a data frame."""
+    data = blank_missing(data)
+    return table({name.replace("_", " ").capitalize(): data[name] for name in data})
+
+
+def methods(paragraphs: list[str]) -> str:
+    """Make paragraphs, with a list of the references that they cite."""
+    text = "".join(element("p", paragraph) for paragraph in paragraphs)
+    return text + element("h6", "References") + bullets(cited_in(" ".join(paragraphs)))
 
 
 def bullets(items: Iterable[str]) -> str:

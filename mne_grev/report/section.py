@@ -12,7 +12,6 @@ from ..schema.protocols import Findings, LinkResult, check_result
 from . import markup
 from .conclusions import cautions, corrections, findings
 from .methods import methods_paragraph
-from .references import cited_in
 from .tables import provenance_rows, strongest_links
 
 if TYPE_CHECKING:
@@ -69,7 +68,9 @@ def add_to_report(
     from ..viz import standard_figures
 
     _check_arguments(result, report, title, diagnosis, interactions)
-    table = None if diagnosis is None else _as_text(diagnosis.to_data_frame())
+    table = (
+        None if diagnosis is None else markup.blank_missing(diagnosis.to_data_frame())
+    )
     given = [warnings] if isinstance(warnings, str) else list(warnings)
     # All content comes first, so that an error leaves the report as it was.
     with ExitStack() as open_figures:
@@ -84,7 +85,9 @@ def add_to_report(
         if interactions is not None and len(interactions):
             caption = "Each row is one interaction between two sources."
             contents["Interactions"] = captioned(interactions.plot(show=False), caption)
-            contents["Table of interactions"] = _table(interactions.to_data_frame())
+            contents["Table of interactions"] = markup.frame(
+                interactions.to_data_frame()
+            )
         figures = standard_figures(result)
         for name, (heading, caption) in FIGURES.items():
             if name in figures:
@@ -158,7 +161,7 @@ def _tables(result: LinkResult, diagnostics: pd.DataFrame | None) -> dict[str, s
         "Strongest links": markup.element("p", caption) + markup.table(columns),
         "Summary": markup.facts(result.summary()),
         "Diagnostics": markup.facts(provenance_rows(result))
-        + ("" if diagnostics is None else _table(diagnostics)),
+        + ("" if diagnostics is None else markup.frame(diagnostics)),
     }
 
 
@@ -166,18 +169,4 @@ def _methods(result: LinkResult, interactions: Findings | None) -> str:
     paragraphs = [methods_paragraph(result)]
     if interactions is not None:
         paragraphs.append(interactions.methods())
-    text = "".join(markup.element("p", paragraph) for paragraph in paragraphs)
-    references = markup.bullets(cited_in(" ".join(paragraphs)))
-    return text + markup.element("h6", "References") + references
-
-
-def _as_text(frame: pd.DataFrame) -> pd.DataFrame:
-    """Blank the missing values of a table."""
-    return frame.astype(object).where(frame.notna(), "")
-
-
-def _table(frame: pd.DataFrame) -> str:
-    frame = _as_text(frame)
-    return markup.table(
-        {name.replace("_", " ").capitalize(): frame[name] for name in frame}
-    )
+    return markup.methods(paragraphs)

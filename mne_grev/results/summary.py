@@ -85,8 +85,11 @@ def describe_data(record: Provenance, sfreq: float) -> dict[str, str]:
 
 
 def count_links(result: LinkResult, mask: np.ndarray) -> str:
-    """Say how many of the computed links, or of their cells, a mask holds."""
-    text = f"{mask.sum():,} of {result.computed.sum():,}"
+    """Say how many of the tested links, or of their cells, a mask holds."""
+    tested = ~np.isnan(
+        result.measures.get("p", result.measures[result.default_measure])
+    )
+    text = f"{mask.sum():,} of {tested.sum():,}"
     if mask.ndim == 2:
         return f"{text} links"
     n_links = mask.any(axis=tuple(range(2, mask.ndim))).sum()

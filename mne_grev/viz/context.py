@@ -39,8 +39,11 @@ def removed_frequencies(result: LinkResult) -> Spans:
 
 
 def annotated_times(result: LinkResult) -> Spans:
-    """Give the spans of annotations by description. The rarest share one entry."""
+    """Give any baseline and the annotations by description. The rarest share one."""
     annotations = result.provenance.annotations
+    if result.settings.baseline:
+        start, stop = result.settings.baseline
+        annotations = [[start, stop - start, "Baseline"], *annotations]
     counts = Counter(description for *_, description in annotations)
     most = len(_COLOURS) - (len(counts) > len(_COLOURS))
     names = {text: shorten(text, 20) for text, _ in counts.most_common(most)}

@@ -88,7 +88,7 @@ def plot_time_course(
 ) -> Figure:
     """Draw links against the time at the centre of each window.
 
-    The annotations of a Raw are shaded.
+    The annotations of a Raw, or a contrast's baseline, are shaded.
 
     Parameters
     ----------

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -101,7 +102,9 @@ def colour_bar(
     bar = axes[0].figure.colorbar(
         scale, ax=axes, extend=extend, shrink=0.7, aspect=28, pad=0.02
     )
-    bar.set_label(label, fontsize=size + 1, labelpad=2, **PLAIN)
+    most = int(axes[0].figure.bbox.height / axes[0].figure.dpi * 72 / (0.8 * size))
+    lines = (textwrap.fill(line, most) for line in label.splitlines())
+    bar.set_label("\n".join(lines), fontsize=size + 1, labelpad=2, **PLAIN)
     bar.ax.tick_params(labelsize=size, length=2, width=0.5, pad=2)
     bar.ax.yaxis.get_offset_text().set_fontsize(size)
     bar.outline.set_linewidth(0.5)  # type: ignore[operator]
