@@ -20,13 +20,9 @@ _N_TIMES, _OWNER = 12_000, "demo"
 
 
 def simulate_and_check(seed: int) -> tuple[Simulation, ReversalCheck]:
-    """Simulate the network, and check it.
-
-    The threshold is strict because the default, FDR at 5%, allows a false link now
-    and then: here for one seed in ten.
-    """
+    """Simulate the network, and check it with the default settings."""
     simulation = mixed_network().simulate(_N_TIMES, rng=check_integer("seed", seed, 0))
-    check = check_time_reversal(simulation.to_raw(), alpha=0.01, correction="holm")
+    check = check_time_reversal(simulation.to_raw())
     return simulation, cast(ReversalCheck, check)
 
 
@@ -47,6 +43,11 @@ def truth_table(truth: np.ndarray, check: ReversalCheck) -> str:
         lines.append(
             f"{label} finds {np.sum(found & truth)} of {truth.sum()} true links, and "
             f"{np.sum(found & absent)} of {absent.sum()} that do not exist."
+        )
+    if np.any(check.confirmed & absent):
+        lines.append(
+            "The threshold allows that now and then: on average, 5% of confirmed links "
+            "may be false. --correction holm makes `check` stricter."
         )
     return "\n".join(lines)
 

@@ -49,9 +49,11 @@ def test_demo(capsys):
 
 def test_the_demo_needs_no_lucky_seed():
     runs = [simulate_and_check(seed) for seed in range(100, 120)]
-    # At a family-wise 1%, two wrong runs in 20 happen less than once in 50 times.
-    assert sum((check.confirmed != sim.graph).any() for sim, check in runs) <= 1
-    assert all(check.spurious.sum() >= 20 for _, check in runs)
+    assert all(check.confirmed[sim.graph].all() for sim, check in runs)
+    assert all(check.significant.sum() >= 25 for _, check in runs)
+    # A false discovery rate of 5% allows 15% of such runs a false link, at one in
+    # three. More than 7 of 20 then happen less than once in 100 times.
+    assert sum(check.confirmed[~sim.graph].any() for sim, check in runs) <= 7
 
 
 def test_names_stay_text_in_every_output(tmp_path):
