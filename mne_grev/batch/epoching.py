@@ -63,7 +63,7 @@ def _annotated_events(raw: Any) -> dict[str, np.ndarray]:
     """Return the samples of the annotations, by description."""
     codes = {str(text): n for n, text in enumerate(set(raw.annotations.description))}
     events, found = mne.events_from_annotations(raw, codes)
-    return {name: events[events[:, 2] == code, 0] for name, code in found.items()}
+    return {str(name): events[events[:, 2] == code, 0] for name, code in found.items()}
 
 
 def _triggers(raw: Any) -> dict[str, np.ndarray]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -96,7 +95,7 @@ class OpenRecording:
             with mne.use_log_level("warning"):
                 data, step = cut_epochs(data, self._events, options.tmin, options.tmax)
             steps = [*steps, step]
-        prepared = prepare(data, options, workers)
+        prepared = prepare(data, replace(options, shared_decim=decim), workers)
         provenance = replace(
             prepared.provenance,
             steps=[*steps, *prepared.provenance.steps],
@@ -112,7 +111,7 @@ def _at_order(prepared: Prepared, order: int) -> Prepared:
     steps = [*prepared.provenance.steps, step]
     return replace(
         prepared,
-        choice=Choice(math.ceil(order / prepared.decim)),
+        choice=Choice(order // prepared.decim),
         settings=replace(prepared.settings, order=order),
         provenance=replace(prepared.provenance, steps=steps),
     )
