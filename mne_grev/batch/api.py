@@ -16,6 +16,7 @@ from ..results.files import FileName
 from ..utils.messages import logger, warn
 from ..utils.names import is_several
 from ..utils.validation import check_option
+from .anatomy import ATLAS, Anatomy
 from .bids import is_bids_root
 from .finding import find_sources, split_by_event
 from .job import Job
@@ -45,6 +46,10 @@ def check_files(
     montage: Any = "auto",
     events: Values = None,
     split_events: bool = False,
+    interactions: bool | str = "auto",
+    forward: Any = None,
+    atlas: Any = None,
+    subjects_dir: FileName | None = None,
     same_order: bool = False,
     report: bool = True,
     overwrite: bool = False,
@@ -84,9 +89,22 @@ def check_files(
         trigger codes. Of a file of epochs, keep those of these events.
     split_events : bool
         Whether each of ``events`` gets its own result, to be compared with the others.
+    interactions : "auto" | bool
+        Whether to run :func:`find_interactions` too. "auto" does so with 16 or more
+        EEG or MEG channels, or with ``forward``.
+    forward : path-like | Forward | "sphere" | None
+        A head model, which gives the interacting sources positions. In a path,
+        ``{subject}`` and the like stand for each recording's own. If there are
+        ``nodes``, they are its regions.
+    atlas : str | path-like | list of Label | None
+        The regions of that model: a parcellation such as "aparc", a volume atlas, or
+        labels. With ``nodes="atlas"``, the check is made between them.
+    subjects_dir : path-like | None
+        FreeSurfer's folder, which holds that parcellation.
     same_order : bool
-        Whether to fit all recordings at the highest order that any of them chooses,
-        which group contrasts need. Their sampling rates should agree.
+        Whether to fit all recordings at one decimation, and at the highest order that
+        any of them chooses, which group contrasts need.
+        Their sampling rates should agree.
     report : bool
         Whether to draw each recording's figures and report, which takes most of the
         time.
@@ -109,12 +127,17 @@ def check_files(
     filters = {"subject": subject, "session": session, "task": task, "run": run}
     wanted = {key: _texts(value) for key, value in filters.items() if value is not None}
     out = absolute(out)
+    check_option("interactions", interactions, ["auto", True, False])
+    if options.get("nodes") == ATLAS and atlas is None:
+        raise ValueError("To check between regions, give --atlas and --forward too.")
     with mne.use_log_level(logger.getEffectiveLevel() if verbose is None else verbose):
         recipe = Recipe(
             *_split_keywords({"rng": 0} | options, n_jobs, same_order),
             reader=Reader(reader, dict(reader_options or {})),
             montage=load_montage(montage),
             events=_texts(events),
+            interactions=interactions,
+            anatomy=Anatomy.of(forward, atlas, subjects_dir),
             report=report,
         )
         listed = [paths] if isinstance(paths, str | os.PathLike) else paths

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -52,8 +52,13 @@ def _matches(electrodes: list[str], every: list[str], montage: Any) -> dict[str,
     return found | {name: name for name in electrodes if name in montage.ch_names}
 
 
-def place_electrodes(data: Any, montage: Any) -> tuple[dict[str, str], list[str]]:
-    """Set a loaded montage in place. Return the new names, and what was done."""
+def place_electrodes(
+    data: Any, montage: Any, keep: Collection[str]
+) -> tuple[dict[str, str], list[str]]:
+    """Set a loaded montage in place. Return the new names, and what was done.
+
+    The channels in ``keep`` get positions, but keep their spelling.
+    """
     rows = mne.pick_types(data.info, eeg=True, seeg=True, ecog=True, exclude=[])
     electrodes = [data.ch_names[row] for row in rows]
     auto = isinstance(montage, str)
@@ -77,6 +82,8 @@ def place_electrodes(data: Any, montage: Any) -> tuple[dict[str, str], list[str]
     renamed = {old: new for old, new in names.items() if old != new}
     data.rename_channels(renamed)
     data.set_montage(montage, on_missing="ignore", verbose="warning")
+    data.rename_channels({new: old for old, new in renamed.items() if old in keep})
+    renamed = {old: new for old, new in renamed.items() if old not in keep}
     origin = f"the 10-05 system ({_TEN_FIVE})" if auto else "the montage"
     text = f"Placed {len(names)} of {len(electrodes)} electrodes by {origin}"
     for old, new in list(renamed.items())[:1]:

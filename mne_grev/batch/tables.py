@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 _VERDICTS = ["significant", "confirmed", "spurious", "undecided"]
 _MEASURES = ["gc", "gc_bias", "mtrgc", "trgc"]
 _COUNTS = ["n_nodes", "order", "n_tests", *(f"n_{name}" for name in _VERDICTS)]
-_CELLS = ["sfreq", "duration", *_COUNTS, "diagnostics", "warnings"]
+_COUNTS += ["n_interactions"]
+_CELLS = ["sfreq", "duration", *_COUNTS, "alignment", "diagnostics", "warnings"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,7 +60,8 @@ class Outcome:
 
 def describe(findings: Findings, warnings: Sequence[str]) -> dict[str, Any]:
     """Return a recording's cells in the table of recordings."""
-    check = findings.check
+    check, found = findings.check, findings.interactions
+    alignment = check.provenance.alignment
     cells = {
         "sfreq": check.sfreq,
         "duration": check.provenance.duration,
@@ -67,6 +69,8 @@ def describe(findings: Findings, warnings: Sequence[str]) -> dict[str, Any]:
         "order": np.max(check.order),
         "n_tests": check.computed.sum(),
         **{f"n_{name}": check.masks[name].sum() for name in _VERDICTS},
+        "n_interactions": None if found is None else len(found),
+        "alignment": alignment and alignment.status,
         "diagnostics": "; ".join(findings.diagnosis.warnings),
         "warnings": " ".join(warnings),
     }

@@ -6,6 +6,7 @@ import argparse
 from typing import Any, NoReturn
 
 from .. import __version__
+from ..batch.anatomy import ATLAS
 from . import flags
 
 
@@ -65,6 +66,8 @@ def keywords(given: dict[str, Any]) -> dict[str, Any]:
         found["indices"] = [
             found.pop(end, slice(None)) for end in ("sources", "targets")
         ]
+    if found.pop("atlas_nodes", False) and found.setdefault("nodes", ATLAS) != ATLAS:
+        raise ValueError("Pass either --nodes or --atlas-nodes.")
     if found.get("montage", "").lower() == "none":
         found["montage"] = None
     return found

@@ -14,9 +14,10 @@ import mne
 from ..batch import Study, check_files
 from ..batch.bids import is_bids_root
 from ..batch.errors import collecting_warnings, one_line
-from ..batch.outputs import REPORT
+from ..batch.outputs import INTERACTIONS, REPORT
 from ..batch.paths import absolute, expand
 from ..batch.running import RECORDINGS
+from ..results import read_granger
 from .arguments import keywords, make_parser
 
 _MOST_JOBS = 4  # each needs the memory of a whole analysis
@@ -111,6 +112,9 @@ def _describe_one(study: Study) -> str:
     row = study.to_data_frame().iloc[0]
     rows = study.read()[0].summary()
     rows["Diagnostic warnings"] = row["diagnostics"] or "none"
+    if row.notna()["n_interactions"]:
+        found = read_granger(study.out / INTERACTIONS)
+        rows["Interactions"] = "\n  ".join(found.conclusions())
     done = "Up to date. " if row["status"] == "up to date" else ""
     report = study.out / REPORT
     return f"{_lines(rows)}\n{done}Open {report if report.exists() else study.out}"
@@ -118,10 +122,11 @@ def _describe_one(study: Study) -> str:
 
 def _describe_many(study: Study) -> str:
     table = study.to_data_frame()
-    shown = table[["recording", "status", "order", "n_significant", "n_confirmed"]]
+    counts = table[["order", "n_significant", "n_confirmed", "n_interactions"]]
+    shown = table[["recording", "status"]].join(counts.dropna(axis=1, how="all"))
     lines = [shown.astype(object).fillna("").to_string(index=False)]
     if table["order"].nunique() > 1:
         lines.append("The orders differ. To contrast recordings, pass --same-order.")
-    counts = study.summary()["Recordings"]
-    lines.append(f"{counts}. The group table is {study.out / RECORDINGS}")
+    statuses = study.summary()["Recordings"]
+    lines.append(f"{statuses}. The group table is {study.out / RECORDINGS}")
     return "\n".join(lines)

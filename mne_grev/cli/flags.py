@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import argparse
 from typing import Any
 
 from . import values
@@ -122,6 +123,27 @@ CHECK: Flags = {
         ),
         ("--n-components", _COUNT, "principal components to keep of each node"),
         ("--orthogonalize", _SWITCH, "correct leakage, for source-space data"),
+    ],
+    "sources": [
+        (
+            "--interactions",
+            {"action": argparse.BooleanOptionalAction},
+            "search for interacting sources (default: with 16 or more EEG or MEG "
+            "channels)",
+        ),
+        (
+            "--forward",
+            _FILE,
+            "a head model that locates them, or sphere. In the path, {subject} stands "
+            "for each recording's",
+        ),
+        (
+            "--atlas",
+            {"metavar": "NAME"},
+            "its regions: a parcellation such as aparc, or the file of a volume atlas",
+        ),
+        ("--subjects-dir", {"metavar": "DIR"}, "FreeSurfer's folder with that atlas"),
+        ("--atlas-nodes", _SWITCH, "check between those regions, not between channels"),
     ],
     "frequency and time": [
         (

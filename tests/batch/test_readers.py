@@ -25,10 +25,10 @@ def found(*paths):
 def test_neuroscan_gets_advice_that_works(shared, monkeypatch, capsys):
     monkeypatch.setattr(mne.io, "read_raw_ant", sys.exit)  # its library would crash
     command = f"check {shared}/data/formats/scan41_short.cnt --picks 1 2 3 --out out"
-    assert run(command) == 1
-    (line,) = capsys.readouterr().err.splitlines()
-    advice = "--reader-options data_format=int16"
-    assert advice in line and run(f"{command} {advice}") == 0
+    if run(command):  # older versions of MNE guess the format
+        (line,) = capsys.readouterr().err.splitlines()
+        advice = "--reader-options data_format=int16"
+        assert advice in line and run(f"{command} {advice}") == 0
     assert result().names == ["1", "2", "3"]
 
 

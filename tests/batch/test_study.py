@@ -136,8 +136,10 @@ def test_same_order_is_the_highest_and_follows_the_study(files, tmp_path):
 
 
 def test_same_order_shares_the_rate_and_keeps_what_auto_does(tmp_path, monkeypatch):
-    for name, edge in ("a", 12), ("b", 12), ("c", None):
-        make_raw(ord(name), lag=8).filter(None, edge).save(f"{name}_raw.fif")
+    for name, edge in ("a", 40), ("b", 40), ("c", None):
+        x = np.hstack([make_raw([ord(name), n], lag=8).get_data() for n in range(5)])
+        raw = mne.io.RawArray(x, mne.create_info(3, 500.0, "eeg"))
+        raw.filter(None, edge).save(f"{name}_raw.fif")
     own = grev.check_files("*.fif", "own").read()
     shared = grev.check_files("*.fif", "out", same_order=True).read()
     assert own[0].provenance.decim > own[2].provenance.decim
