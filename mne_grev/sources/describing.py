@@ -96,8 +96,9 @@ def describe(
     )
 
     measures = [link.measures for link in links]
-    p_direction = np.array([each.p_direction for each in measures])
-    feedback = np.array([each.feedback for each in measures], bool)
+    step = recording.sfreq / components.frames.length
+    p_direction = np.array([each.p_value for each in measures])
+    feedback = np.array([each.is_feedback(step) for each in measures], bool)
     gc, gc_back = np.reshape([each.gc for each in measures], (-1, 2)).T
     decim = round(prepared.signals.sfreq / recording.sfreq)
     return Interactions(
@@ -112,7 +113,7 @@ def describe(
         p_direction=p_direction,
         gc=gc,
         gc_back=gc_back,
-        mtrgc=np.array([each.mtrgc for each in measures]),
+        mtrgc=np.array([each.mtrgc[0] for each in measures]),
         spectra=np.reshape([each.spectra for each in measures], (-1, 2, len(freqs))),
         freqs=freqs,
         delays=np.array([link.delay for link in links]) / recording.sfreq,

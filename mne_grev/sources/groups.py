@@ -17,6 +17,9 @@ _MOST_SEARCHES = 12
 _SWEEPS = 8
 # Groups share a source if they hold patterns whose cosine is above this.
 _SAME_SOURCE = 0.8
+# The lagged part vanishes where a delay is half a period, and GC does not. So in GC all
+# frequencies get this share of the mean weight on top of their own.
+_EVEN_WEIGHT = 1.0
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,11 @@ class Group:
     space: np.ndarray
     weights: np.ndarray
     p_value: float
+
+    @property
+    def band(self) -> np.ndarray:
+        """How much each frequency counts in GC."""
+        return self.weights / self.weights.mean() + _EVEN_WEIGHT
 
     def filters(self, spectra: CrossSpectra) -> np.ndarray:
         """Return filters, (m, k), that pass each pattern and little else."""

@@ -16,6 +16,8 @@ from .spectra import Components
 
 # The spacing in mm of the sphere's dipoles, which is finer than a sphere's own error.
 _GRID = 7.0
+# The height of a cerebrum over its length. A sphere or a brainstem reaches lower.
+_HEIGHT = 0.75
 
 
 @dataclass(frozen=True)
@@ -87,8 +89,10 @@ class Head:
 
     @property
     def box(self) -> np.ndarray:
-        """The lowest and the highest coordinates of the dipoles, (2, 3)."""
-        return np.array([self.positions.min(axis=0), self.positions.max(axis=0)])
+        """The box around the dipoles, (2, 3), no deeper than a cerebrum is."""
+        low, high = self.positions.min(axis=0), self.positions.max(axis=0)
+        low[2] = max(low[2], high[2] - _HEIGHT * (high[1] - low[1]))
+        return np.array([low, high])
 
     def places(
         self, sources: list[Source], components: Components, scale: np.ndarray

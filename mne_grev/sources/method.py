@@ -9,7 +9,7 @@ import numpy as np
 from ..core.workers import Workers
 from .groups import Group, find_groups
 from .held_out import HeldOut, hold_out
-from .network import Flows, LinkMeasures, delay, direct_links, measure_link, shorten
+from .network import PairMeasures, delay, direct_links, shorten
 from .search import Search
 from .separation import unmixing
 from .spectra import Components, CrossSpectra
@@ -41,7 +41,7 @@ class Link:
 
     sender: Source
     receiver: Source
-    measures: LinkMeasures
+    measures: PairMeasures
     delay: float
     p_value: float
 
@@ -72,13 +72,15 @@ def _links(
     """Split a group into its sources, and measure the direct links among them."""
     omega, length = components.frames.omega, components.frames.length
     grams = shorten(held.grams, held.n_windows, int(_SHORTEST_MODEL * length))
-    matrix = unmixing(grams.sum(axis=0), omega, group.weights)
+    matrix = unmixing(grams.sum(axis=0), omega, group.band)
     grams = np.einsum("ia,klamb,jb->klimj", matrix, grams, matrix, optimize=True)
     sources = _sources(group, matrix, components, spectra)
     links = []
-    for pair in direct_links(Flows(grams), alpha):
+    for pair in direct_links(grams, alpha):
         sender, receiver = sources[pair[0]], sources[pair[1]]
-        measures = measure_link(grams[:, :, pair][..., pair], held.n_windows, omega)
+        measures = PairMeasures.of(grams[:, :, pair][..., pair], omega, group.band)
+        if measures.p_direction.argmin():
+            sender, receiver, measures = receiver, sender, measures.swapped()
         cross = spectra.between(np.c_[sender.filter, receiver.filter])
         lag = delay(cross, omega, held.grams.shape[1])
         links.append(Link(sender, receiver, measures, lag, group.p_value))
@@ -106,6 +108,6 @@ def find_links(
         link
         for group, held in zip(groups, held_out, strict=True)
         for link in _links(group, held, components, spectra, alpha)
-        if search.is_clear(group.weights.sum()) or link.measures.p_direction <= alpha
+        if search.is_clear(group.weights.sum()) or link.measures.p_value <= alpha
     ]
     return sorted(links, key=lambda link: -link.measures.gc[0])

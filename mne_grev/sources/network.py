@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
 
@@ -15,9 +15,8 @@ from ..core.stats import t_test
 # Imperfect filters leak a strong link into other pairs, at up to this share of it.
 _LEAK = 0.2
 # Noise in the sender's signal lets the receiver predict it. In simulations that
-# backflow stayed below half of a weak link's GC, and below 0.02 or a fifth of a strong
-# link's.
-_BACKFLOW_OF_WEAK, _BACKFLOW, _BACKFLOW_OF_STRONG = 0.5, 0.02, 0.2
+# backflow stayed below a fifth of the link's GC, or below a GC of 1.3 over 1 Hz.
+_BACKFLOW_SHARE, _BACKFLOW_HZ = 0.2, 1.3
 # The direction was chosen as the best of all rotations, which makes a chance finding
 # about this many times likelier than a one-sided test says.
 _ROTATIONS = 5
@@ -36,95 +35,85 @@ def shorten(grams: np.ndarray, n_windows: int, least: int) -> np.ndarray:
     return grams[:, :width, :, :width, :]
 
 
-class Flows:
-    """GC among ``k`` signals, each link conditional on the other signals.
+def _leaving_out(grams: np.ndarray) -> tuple[Fit, Fit]:
+    """Fit forward and reversed models to all blocks, and then without each in turn."""
+    total = grams.sum(axis=0)
+    sets = np.concatenate([total[None], total - grams])
+    return Fit(sets), Fit(sets, reverse=True)
 
-    Standard errors come from leaving out one block at a time.
 
-    Attributes
-    ----------
-    gc, mtrgc : ndarray, shape (k, k)
-        From the row's signal to the column's.
-    net : ndarray, shape (k, k)
-        ``mtrgc - mtrgc.T``, the net time-reversed GC.
-    p_net : ndarray, shape (k, k)
-        The one-sided test that it is above zero.
+def _above_zero(values: np.ndarray) -> np.ndarray:
+    """Return the one-sided jackknife test of a measure of :func:`_leaving_out`."""
+    n_blocks = len(values) - 1
+    error = np.sqrt((n_blocks - 1) * values[1:].var(axis=0))
+    return t_test(values[0], error, n_blocks - 1)
+
+
+def direct_links(grams: np.ndarray, alpha: float) -> np.ndarray:
+    """Return the pairs of signals, (n_links, 2), that are linked directly.
+
+    Their net time-reversed GC, conditional on the other signals, is significant, or is
+    the largest. The weakest side of a triangle does not count, since noise in a relay
+    or in a common sender leaves a trace of the indirect path.
     """
-
-    def __init__(self, grams: np.ndarray) -> None:
-        n_blocks, k = len(grams), grams.shape[-1]
-        self._total, self._links = grams.sum(axis=0), _all_links(k)
-        sets = np.concatenate([self._total[None], self._total - grams])
-        forward, backward = np.zeros((2, n_blocks + 1, k, k))
-        sources, targets = self._links.ends
-        forward[:, sources, targets] = Reduction(Fit(sets), self._links).gc
-        backward[:, sources, targets] = Reduction(Fit(sets, True), self._links).gc
-        mtrgc = forward - backward
-        net = mtrgc - mtrgc.mT
-        self.gc, self.mtrgc, self.net = forward[0], mtrgc[0], net[0]
-        error = np.sqrt((n_blocks - 1) * net[1:].var(axis=0))
-        self.p_net = t_test(self.net, error, n_blocks - 1)
-
-    def spectra(self, omega: np.ndarray) -> np.ndarray:
-        """Return the GC of a pair by frequency, there and back, shape (2, F)."""
-        fit = Fit(self._total)
-        return spectral_gc(fit.coefs, fit.ssr, self._links, omega)[0][:, 0]
-
-
-def direct_links(flows: Flows, alpha: float) -> np.ndarray:
-    """Return sender and receiver, (n_links, 2), of the pairs that are linked directly.
-
-    The strongest pair always is. The weakest side of a triangle is not, since noise in
-    a relay or a common sender leaves a trace of the indirect path.
-    """
-    k, net = len(flows.net), flows.net
-    linked = (flows.p_net < alpha / (k * (k - 1))) & (net > _LEAK * net.max())
-    strength = np.abs(net) * (linked | linked.T)
-    detour = np.minimum(strength[:, :, None], strength).max(axis=1)
-    linked &= detour <= strength
-    linked.flat[net.argmax()] = True
+    k = grams.shape[-1]
+    if k == 2:
+        return np.array([[0, 1]])
+    links, mtrgc = _all_links(k), np.zeros((len(grams) + 1, k, k))
+    forward, backward = (Reduction(fit, links).gc for fit in _leaving_out(grams))
+    mtrgc[:, *links.ends] = forward - backward
+    net = mtrgc - mtrgc.mT
+    linked = (_above_zero(net) < alpha / (k * (k - 1))) & (net[0] > _LEAK * net[0].max())
+    strength = np.abs(net[0]) * (linked | linked.T)
+    linked &= np.minimum(strength[:, :, None], strength).max(axis=1) <= strength
+    linked.flat[net[0].argmax()] = True
     return np.argwhere(linked)
 
 
 @dataclass(frozen=True)
-class LinkMeasures:
-    """The measures of one link; pairs of values are there and back.
+class PairMeasures:
+    """The measures of two signals alone; each axis of length 2 is there and back.
 
     Attributes
     ----------
-    gc : ndarray, shape (2,)
-        The GC of the two signals alone.
-    mtrgc : float
-        That from the sender, less the same in reversed time.
+    gc, mtrgc : ndarray, shape (2,)
+        The GC, and the same less its value in reversed time.
     spectra : ndarray, shape (2, n_freqs)
         The GC by frequency.
-    p_direction : float
-        The test that the net time-reversed GC is above zero.
-    feedback : bool
-        Whether both directions are strong.
+    p_direction : ndarray, shape (2,)
+        The test that the net time-reversed GC in the band is above zero.
     """
 
     gc: np.ndarray
-    mtrgc: float
+    mtrgc: np.ndarray
     spectra: np.ndarray
-    p_direction: float
-    feedback: bool
+    p_direction: np.ndarray
 
+    @classmethod
+    def of(cls, grams: np.ndarray, omega: np.ndarray, weights: np.ndarray) -> PairMeasures:
+        """Measure a pair by its blocks' Gram matrices; ``weights`` are the band."""
+        links, fits = _all_links(2), _leaving_out(grams)
+        gc, gc_reversed = (Reduction(fit, links).gc[0, :, 0] for fit in fits)
+        forward, backward = (
+            spectral_gc(fit.coefs, fit.ssr, links, omega)[0][:, :, 0] for fit in fits
+        )
+        in_band = (forward - backward) @ weights
+        p_values = _above_zero(in_band - in_band[:, ::-1])
+        return cls(gc, gc - gc_reversed, forward[0], p_values)
 
-def measure_link(grams: np.ndarray, n_windows: int, omega: np.ndarray) -> LinkMeasures:
-    """Measure the link from the first to the second signal of the blocks' grams."""
-    flows = Flows(grams)
-    gc, order = np.array([flows.gc[0, 1], flows.gc[1, 0]]), grams.shape[1] - 1
-    # With no link, n_windows times the GC is a chi-square with ``order`` degrees.
-    weaker, stronger = np.sort(gc) - order / n_windows
-    from_noise = np.clip(
-        _BACKFLOW, _BACKFLOW_OF_STRONG * stronger, _BACKFLOW_OF_WEAK * stronger
-    )
-    feedback = weaker > max(from_noise, 10 * np.sqrt(2 * order) / n_windows)
-    p_direction = min(_ROTATIONS * flows.p_net[0, 1], 1.0)
-    return LinkMeasures(
-        gc, flows.mtrgc[0, 1], flows.spectra(omega), p_direction, bool(feedback)
-    )
+    def swapped(self) -> PairMeasures:
+        """Return the measures with the other signal first."""
+        return PairMeasures(*(values[::-1] for values in astuple(self)))
+
+    @property
+    def p_value(self) -> float:
+        """The test of the direction there, allowing for the choice of the sources."""
+        return min(_ROTATIONS * float(self.p_direction[0]), 1.0)
+
+    def is_feedback(self, step: float) -> bool:
+        """Tell whether both ways are strong, given the frequencies' step in Hz."""
+        weaker, stronger = np.sort(self.spectra.sum(axis=1)) * step
+        return bool(weaker > max(_BACKFLOW_HZ, _BACKFLOW_SHARE * stronger))
 
 
 def delay(cross: np.ndarray, omega: np.ndarray, longest: int) -> float:

@@ -12,8 +12,7 @@ _ANGLES, _SWEEPS = 16, 6
 # Flow against a link counts for more than flow along it. At 1 the split leans towards
 # a larger GC than the true one; far above, noise in the sensors misleads it.
 _BACKFLOW = 1.3
-# Frequencies without a lagged part still tell of backflow, so all get this much weight.
-_EVEN_WEIGHT = 3.0
+
 
 
 def _inflow(fit: Fit, whitener: np.ndarray, omega: np.ndarray) -> np.ndarray:
@@ -69,9 +68,8 @@ def unmixing(gram: np.ndarray, omega: np.ndarray, weights: np.ndarray) -> np.nda
     omega : ndarray, shape (F,)
         The frequencies, in radians a sample.
     weights : ndarray, shape (F,)
-        How much of the interaction lies at each.
+        How much each counts.
     """
-    weights = weights / weights.mean() + _EVEN_WEIGHT
     fit = Fit(gram)
     matrix = np.linalg.inv(np.linalg.cholesky(fit.ssr))
     inflow = np.ascontiguousarray(_inflow(fit, matrix, omega))
