@@ -7,14 +7,15 @@ from typing import Any
 import mne
 import numpy as np
 
+from ..core.blocks import chunk_length
 from ..schema.alignment import AlignmentRecord
+from ..utils.limits import check_memory
 from ..utils.messages import listing
+from .alignment import Alignment
 from .instances import Instances
 
 
-def _check(inst: Any, channels: list[str]) -> None:
-    if not isinstance(inst, mne.io.BaseRaw | mne.BaseEpochs):
-        raise TypeError(f"inst must be a Raw or Epochs, got {type(inst).__name__}.")
+def _check_channels(inst: Any, channels: list[str]) -> None:
     if missing := [name for name in channels if name not in inst.ch_names]:
         raise ValueError(
             f"The recording lacks the channels {listing(missing)}, which the filters "
@@ -27,6 +28,17 @@ def _check(inst: Any, channels: list[str]) -> None:
         )
 
 
+def _filter_raw(raw: Any, weights: np.ndarray, step: Alignment) -> np.ndarray:
+    """Align and filter piece by piece, so that the channels are never all copied."""
+    signals, length = np.empty((len(weights), raw.n_times)), chunk_length(len(step.names))
+    for start in range(0, raw.n_times, length):
+        first = max(start - step.margin, 0)
+        x = raw.get_data(step.names, first, min(start + length + step.margin, raw.n_times))
+        aligned = step.apply(x[:, None])[:, 0, start - first :]
+        signals[:, start : start + length] = weights @ aligned[:, :length]
+    return signals
+
+
 def apply_filters(
     inst: Any,
     filters: np.ndarray,
@@ -34,18 +46,32 @@ def apply_filters(
     names: list[str],
     alignment: AlignmentRecord | None,
 ) -> Any:
-    """Return a Raw or Epochs of ``filters @ channels``, as "misc" channels."""
-    _check(inst, channels)
+    """Return a Raw or Epochs of ``filters @ channels``, as "misc" channels.
+
+    The channels are first aligned as recorded, and get their inactive projectors.
+    """
+    if not isinstance(inst, mne.io.BaseRaw | mne.BaseEpochs):
+        raise TypeError(f"inst must be a Raw or Epochs, got {type(inst).__name__}.")
+    _check_channels(inst, channels)
     projection = Instances([inst]).projection(channels)
+    step = Alignment(alignment or AlignmentRecord(), channels, inst.info["sfreq"])
+    step = step.on(step.needs(projection.channels))
+    _check_channels(inst, step.names[len(projection.channels) :])
     weights = filters @ projection.matrices[0] if projection.matrices else filters
+    weights = np.pad(weights, ((0, 0), (0, len(step.names) - weights.shape[1])))
+    is_raw = isinstance(inst, mne.io.BaseRaw)
+    n_times = inst.n_times if is_raw else len(inst.events) * len(inst.times)
+    copied = inst.info["nchan"] * (inst.preload if is_raw else 4)
+    check_memory((3 * len(names) + copied) * n_times, "the sources", "Crop the data")
     with mne.use_log_level("error"):
-        x = inst.copy().get_data(projection.channels)
-        signals = weights @ x
         info = mne.create_info(names, inst.info["sfreq"], "misc")
-        if isinstance(inst, mne.io.BaseRaw):
-            out, new = inst.copy().pick([0]).load_data(), mne.io.RawArray(signals, info)
+        if is_raw:
+            new = mne.io.RawArray(_filter_raw(inst, weights, step), info)
+            out = inst.copy().pick([0]).load_data()
         else:
-            out = inst.copy().load_data().pick([0])
-            new = mne.EpochsArray(signals, info, tmin=inst.tmin)
+            out = inst.copy().load_data()
+            aligned = step.apply(out.get_data(step.names).swapaxes(0, 1))
+            new = mne.EpochsArray(weights @ aligned.swapaxes(0, 1), info, tmin=inst.tmin)
+            out.pick([0])
         # Adding to a copy keeps its times, annotations, events, metadata and filters.
         return out.add_channels([new], force_update_info=True).pick(names)
