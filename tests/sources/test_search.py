@@ -114,7 +114,7 @@ def test_the_link_survives(one_link, case):
         raw.set_eeg_reference(projection=True)
         patterns -= patterns.mean(axis=1, keepdims=True)
     elif case == "flat":
-        raw.apply_function(np.zeros_like, picks=[3])
+        raw.apply_function(lambda x: 0 * x, picks=[3])
         patterns[:, 3] = 0
     elif case == "epochs":
         raw = mne.make_fixed_length_epochs(raw, 0.6)
