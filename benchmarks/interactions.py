@@ -43,7 +43,10 @@ class Bench:
     def recordings(self):
         """Yield the name and the scalp EEG of each real recording."""
         files = sorted(self.folder.glob("eegmmidb/*.edf"))
-        files += [self.folder / "eeglab/eeglab_data.set", self.folder / "rest/lowpassed.edf"]
+        files += [
+            self.folder / "eeglab/eeglab_data.set",
+            self.folder / "rest/lowpassed.edf",
+        ]
         for file in files:
             yield file.stem, mne.io.read_raw(file, preload=True)
 
@@ -61,14 +64,16 @@ def score(found, truth, labels):
 
     right, turned = near(found.positions), near(found.positions[:, ::-1])
     names = [[labels[region].name for region in pair] for pair in truth.regions]
-    return np.array([
-        len(truth.positions),
-        len(found),
-        min(right.any(axis=0).sum(), right.any(axis=1).sum()),
-        sum(pair in found.regions for pair in names),
-        (turned.any(axis=1) & ~right.any(axis=1)).sum(),
-        found.feedback.sum(),
-    ])
+    return np.array(
+        [
+            len(truth.positions),
+            len(found),
+            min(right.any(axis=0).sum(), right.any(axis=1).sum()),
+            sum(pair in found.regions for pair in names),
+            (turned.any(axis=1) & ~right.any(axis=1)).sum(),
+            found.feedback.sum(),
+        ]
+    )
 
 
 def row(*cells):
@@ -85,12 +90,23 @@ def header(*cells):
 
 def scored_rows(bench, rows):
     """Print the counts for each (title, forward model, simulation, data sets)."""
-    header("Data", "Sets", "True", "Reported", "Right", "Regions exact", "Backwards", "Feedback")
+    header(
+        "Data",
+        "Sets",
+        "True",
+        "Reported",
+        "Right",
+        "Regions exact",
+        "Backwards",
+        "Feedback",
+    )
     for number, (title, forward, simulate, n_sets) in enumerate(rows):
         total = 0
         for seed in range(n_sets):
             truth = simulate([number, seed])
-            found = grev.find_interactions(truth.raw, forward=forward, labels=bench.labels, rng=0)
+            found = grev.find_interactions(
+                truth.raw, forward=forward, labels=bench.labels, rng=0
+            )
             total += score(found, truth, bench.labels)
         row(title, n_sets, *total)
 
@@ -101,12 +117,15 @@ def table_a(bench, n):
     def a(head, weight=0.6):
         return bench.forward, lambda seed: heads.benchmark_a(head, seed, weight)
 
-    scored_rows(bench, [
-        ("On the analysis head", *a(bench.same), n),
-        ("On the other head", *a(bench.other), n),
-        ("Signal weight 0.3", *a(bench.same, 0.3), n),
-        ("Signal weight 0.9", *a(bench.same, 0.9), n // 4),
-    ])
+    scored_rows(
+        bench,
+        [
+            ("On the analysis head", *a(bench.same), n),
+            ("On the other head", *a(bench.other), n),
+            ("Signal weight 0.3", *a(bench.same, 0.3), n),
+            ("Signal weight 0.9", *a(bench.same, 0.9), n // 4),
+        ],
+    )
 
 
 def table_b(bench, n):
@@ -116,17 +135,28 @@ def table_b(bench, n):
         return forward, lambda seed: heads.benchmark_b(head, seed, network, duration)
 
     meg_forward, meg_head = bench.meg()
-    scored_rows(bench, [
-        ("Three separate links", *b("three links"), n // 2),
-        ("Hub", *b("hub"), n),
-        ("Chain", *b("chain"), n // 2),
-        ("Two senders", *b("two senders"), n // 2),
-        ("Feedback", *b("feedback"), n // 2),
-        ("Two links, 60 s", *b("two links", duration=60), n // 2),
-        ("Two links, 32 channels", *b("two links", bench.other.pick(CAP_32.split())), n // 2),
-        ("Two links, 19 channels", *b("two links", bench.other.pick(CAP_19.split())), n // 2),
-        ("Two links, MEG", *b("two links", meg_head, forward=meg_forward), n // 4),
-    ])
+    scored_rows(
+        bench,
+        [
+            ("Three separate links", *b("three links"), n // 2),
+            ("Hub", *b("hub"), n),
+            ("Chain", *b("chain"), n // 2),
+            ("Two senders", *b("two senders"), n // 2),
+            ("Feedback", *b("feedback"), n // 2),
+            ("Two links, 60 s", *b("two links", duration=60), n // 2),
+            (
+                "Two links, 32 channels",
+                *b("two links", bench.other.pick(CAP_32.split())),
+                n // 2,
+            ),
+            (
+                "Two links, 19 channels",
+                *b("two links", bench.other.pick(CAP_19.split())),
+                n // 2,
+            ),
+            ("Two links, MEG", *b("two links", meg_head, forward=meg_forward), n // 4),
+        ],
+    )
 
 
 def _changed(raw, change):
@@ -179,7 +209,9 @@ def table_null(bench, n):
         return heads.benchmark_b(bench.other, [99, seed], "none", 60).raw
 
     def count(title, data):
-        found = [len(grev.find_interactions(x, rng=seed)) for seed, x in enumerate(data)]
+        found = [
+            len(grev.find_interactions(x, rng=seed)) for seed, x in enumerate(data)
+        ]
         row(title, len(found), np.count_nonzero(found))
 
     rng = np.random.default_rng(0)
@@ -191,13 +223,22 @@ def table_null(bench, n):
         "Epochs with an evoked response": with_evoked,
     }.items():
         count(title, (change(plain(seed), rng) for seed in range(n)))
-    real = (blocks_reversed(raw, rng) for _, raw in bench.recordings() for _ in range(n // 5))
+    real = (
+        blocks_reversed(raw, rng)
+        for _, raw in bench.recordings()
+        for _ in range(n // 5)
+    )
     count("Real EEG, blocks of 2 s reversed at random", real)
 
 
 def table_halves(bench, n):
     """Print how many directions of one half of a recording hold in the other."""
-    header("Recording", "Interactions", "Directions established", "Same sign in the other half")
+    header(
+        "Recording",
+        "Interactions",
+        "Directions established",
+        "Same sign in the other half",
+    )
     total = 0
     for name, raw in bench.recordings():
         middle, counts = raw.times[-1] / 2, 0
@@ -206,7 +247,9 @@ def table_halves(bench, n):
             found = grev.find_interactions(one, rng=0)
             held = 0
             if found.directed.any():
-                net = grev.check_time_reversal(found.get_sources(other)).get_data("trgc")
+                net = grev.check_time_reversal(found.get_sources(other)).get_data(
+                    "trgc"
+                )
                 held = np.sum(np.diagonal(net, 1)[::2][found.directed] > 0)
             counts += np.array([len(found), found.directed.sum(), held])
         row(name, *counts)
@@ -217,14 +260,19 @@ def table_halves(bench, n):
 def table_peers(bench, n):
     """Print what region and sensor matrices make of benchmark A's two links."""
     header(
-        "Data sets", "Mean percentile rank", "True links in the top two",
-        "Region links confirmed", "Sensor links confirmed",
+        "Data sets",
+        "Mean percentile rank",
+        "True links in the top two",
+        "Region links confirmed",
+        "Sensor links confirmed",
     )
     ranks, top, regions, sensors = [], 0, [], []
     keywords = {"forward": bench.forward, "nodes": bench.labels}
     for seed in range(max(n // 4, 1)):
         truth = heads.benchmark_a(bench.same, [0, seed])
-        published = grev.check_time_reversal(truth.raw, order=30, bands={"alpha": (8, 12)}, **keywords)
+        published = grev.check_time_reversal(
+            truth.raw, order=30, bands={"alpha": (8, 12)}, **keywords
+        )
         trgc = published.get_data("trgc")[..., 0]
         above = [np.sum(np.abs(trgc) > abs(trgc[*pair])) // 2 for pair in truth.regions]
         ranks += [1 - count / (len(trgc) * (len(trgc) - 1) / 2) for count in above]
@@ -235,7 +283,13 @@ def table_peers(bench, n):
     row(len(regions), f"{np.mean(ranks):.3f}", f"{top} of {len(ranks)}", *spans)
 
 
-TABLES = {"a": table_a, "b": table_b, "null": table_null, "halves": table_halves, "peers": table_peers}
+TABLES = {
+    "a": table_a,
+    "b": table_b,
+    "null": table_null,
+    "halves": table_halves,
+    "peers": table_peers,
+}
 
 
 def main():

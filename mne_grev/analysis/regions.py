@@ -12,7 +12,13 @@ import numpy as np
 from ..core.linalg import RANK_TOLERANCE
 from ..inputs.atlas import Region, SourceSpace
 from ..inputs.containers import Container
-from ..inputs.forward import check_forward, inverse_kernel, lcmv_kernel
+from ..inputs.forward import (
+    LAMBDA2,
+    LCMV_REG,
+    check_forward,
+    inverse_kernel,
+    lcmv_kernel,
+)
 from ..inputs.source_estimates import SourceEstimates
 from ..inputs.spatial import SpatialFilter
 from ..utils.messages import listing
@@ -63,6 +69,31 @@ def _source_space(options: Options) -> SourceSpace:
     has_surfaces = inverse["src_type"] in ("surface", "mixed")
     return SourceSpace(inverse["vertices"], has_surfaces, inverse["subject"]).within(
         model
+    )
+
+
+def inverse_name(options: Options) -> str | None:
+    """Name the inverse solution that gives the regions, if there is one."""
+    if not options.in_source_space:
+        return None
+    is_operator = isinstance(options.inverse, mne.minimum_norm.InverseOperator)
+    return (
+        "dSPM" if is_operator else "LCMV" if options.inverse is None else "given LCMV"
+    )
+
+
+def describe_regions(options: Options) -> str:
+    """Say in a sentence how the sensors became regions."""
+    method = {
+        "LCMV": f"a vector LCMV beamformer ({LCMV_REG:.0%} regularisation)",
+        "given LCMV": "the given LCMV beamformer",
+        "dSPM": f"the given inverse operator (dSPM, lambda2 = {LAMBDA2:.3g})",
+    }[str(inverse_name(options))]
+    count = options.n_components or _COMPONENTS
+    number = "the" if isinstance(count, Mapping) else count
+    return (
+        f"Projected the sensors through {method} onto {number} principal components of "
+        "each region."
     )
 
 

@@ -17,7 +17,7 @@ from ..utils.limits import check_memory
 from ..utils.messages import listing
 
 # The published recipe's regularisation, and MNE's default for a minimum norm.
-_LCMV_REG, _LAMBDA2 = 0.05, 1 / 9
+LCMV_REG, LAMBDA2 = 0.05, 1 / 9
 
 
 def check_forward(forward: Any, channels: Collection[str] = ()) -> mne.Forward:
@@ -69,6 +69,8 @@ def lcmv_kernel(forward: Any, info: mne.Info, covariance: np.ndarray) -> np.ndar
     types = np.array(info.get_channel_types())
     with mne.use_log_level("error"):
         identity = _identity(info)
+        projector = identity.copy().apply_proj().data
+        covariance = projector @ covariance @ projector.T
         data, noise = (
             mne.Covariance(matrix, info.ch_names, [], identity.info["projs"], nfree=1)
             for matrix in (covariance, _white_noise(covariance, types))
@@ -81,7 +83,7 @@ def lcmv_kernel(forward: Any, info: mne.Info, covariance: np.ndarray) -> np.ndar
             identity.info,
             forward,
             data,
-            reg=_LCMV_REG,
+            reg=LCMV_REG,
             noise_cov=noise,
             pick_ori="vector" if is_free else None,
             rank=rank,
@@ -112,6 +114,6 @@ def inverse_kernel(inverse: Any, info: mne.Info) -> np.ndarray:
         pick_ori = "vector" if is_free else None
         return _as_kernel(
             mne.minimum_norm.apply_inverse(
-                identity, inverse, _LAMBDA2, pick_ori=pick_ori
+                identity, inverse, LAMBDA2, pick_ori=pick_ori
             )
         )

@@ -30,10 +30,15 @@ def _check_channels(inst: Any, channels: list[str]) -> None:
 
 def _filter_raw(raw: Any, weights: np.ndarray, step: Alignment) -> np.ndarray:
     """Align and filter piece by piece, so that the channels are never all copied."""
-    signals, length = np.empty((len(weights), raw.n_times)), chunk_length(len(step.names))
+    signals, length = (
+        np.empty((len(weights), raw.n_times)),
+        chunk_length(len(step.names)),
+    )
     for start in range(0, raw.n_times, length):
         first = max(start - step.margin, 0)
-        x = raw.get_data(step.names, first, min(start + length + step.margin, raw.n_times))
+        x = raw.get_data(
+            step.names, first, min(start + length + step.margin, raw.n_times)
+        )
         aligned = step.apply(x[:, None])[:, 0, start - first :]
         signals[:, start : start + length] = weights @ aligned[:, :length]
     return signals
@@ -71,7 +76,9 @@ def apply_filters(
         else:
             out = inst.copy().load_data()
             aligned = step.apply(out.get_data(step.names).swapaxes(0, 1))
-            new = mne.EpochsArray(weights @ aligned.swapaxes(0, 1), info, tmin=inst.tmin)
+            new = mne.EpochsArray(
+                weights @ aligned.swapaxes(0, 1), info, tmin=inst.tmin
+            )
             out.pick([0])
         # Adding to a copy keeps its times, annotations, events, metadata and filters.
         return out.add_channels([new], force_update_info=True).pick(names)

@@ -8,7 +8,6 @@ import mne
 
 from . import markup
 from .conclusions import corrections
-from .references import cited_in
 from .section import add_section
 
 
@@ -91,12 +90,6 @@ def add_interactions(found: Any, report: mne.Report, title: str | None) -> None:
         figure, frame = found.plot(show=False), found.to_data_frame()
         plt.close(figure)
         contents["Interactions"] = figure, "Each row is one interaction."
-        columns = {name.replace("_", " ").capitalize(): frame[name] for name in frame}
-        contents["Table of interactions"] = markup.table(columns)
-    paragraph = methods(found)
-    contents["Methods"] = (
-        markup.element("p", paragraph)
-        + markup.element("h6", "References")
-        + markup.bullets(cited_in(paragraph))
-    )
+        contents["Table of interactions"] = markup.frame(frame)
+    contents["Methods"] = markup.methods([methods(found)])
     add_section(report, title or "Interacting sources", contents)

@@ -63,7 +63,9 @@ def direct_links(grams: np.ndarray, alpha: float) -> np.ndarray:
     forward, backward = (Reduction(fit, links).gc for fit in _leaving_out(grams))
     mtrgc[:, *links.ends] = forward - backward
     net = mtrgc - mtrgc.mT
-    linked = (_above_zero(net) < alpha / (k * (k - 1))) & (net[0] > _LEAK * net[0].max())
+    linked = (_above_zero(net) < alpha / (k * (k - 1))) & (
+        net[0] > _LEAK * net[0].max()
+    )
     strength = np.abs(net[0]) * (linked | linked.T)
     linked &= np.minimum(strength[:, :, None], strength).max(axis=1) <= strength
     linked.flat[net[0].argmax()] = True
@@ -90,7 +92,9 @@ class PairMeasures:
     p_direction: np.ndarray
 
     @classmethod
-    def of(cls, grams: np.ndarray, omega: np.ndarray, weights: np.ndarray) -> PairMeasures:
+    def of(
+        cls, grams: np.ndarray, omega: np.ndarray, weights: np.ndarray
+    ) -> PairMeasures:
         """Measure a pair by its blocks' Gram matrices; ``weights`` are the band."""
         links, fits = _all_links(2), _leaving_out(grams)
         gc, gc_reversed = (Reduction(fit, links).gc[0, :, 0] for fit in fits)

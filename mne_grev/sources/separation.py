@@ -14,7 +14,6 @@ _ANGLES, _SWEEPS = 16, 6
 _BACKFLOW = 1.3
 
 
-
 def _inflow(fit: Fit, whitener: np.ndarray, omega: np.ndarray) -> np.ndarray:
     """Return ``I - sum_l B_l exp(-i omega l)`` of the whitened signals, (k, k, F)."""
     weights = fit.coefs.reshape(fit.m, fit.order, fit.m).swapaxes(0, 1)

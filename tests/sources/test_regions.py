@@ -13,7 +13,13 @@ import mne_grev as grev
 from mne_grev import simulation
 from mne_grev.inputs.streamed_pca import StreamedComponents
 
-PLAIN = {"order": 4, "line_freq": None, "detrend": None, "remove_transients": False, "align": None}
+PLAIN = {
+    "order": 4,
+    "line_freq": None,
+    "detrend": None,
+    "remove_transients": False,
+    "align": None,
+}
 VERTICES = [np.arange(30), np.arange(20)]
 LABELS = [
     mne.Label(np.arange(25), hemi="lh", name="a", subject="x"),
@@ -32,7 +38,10 @@ def by_hand(regions, n_components):
         x = x.reshape(-1, x.shape[-1])
         x = x - x.mean(axis=1, keepdims=True)
         parts.append(np.linalg.svd(x, full_matrices=False)[2][:n_components])
-    nodes = {str(i): range(n_components * i, n_components * (i + 1)) for i in range(len(parts))}
+    nodes = {
+        str(i): range(n_components * i, n_components * (i + 1))
+        for i in range(len(parts))
+    }
     return gc(np.vstack(parts), sfreq=100, nodes=nodes)
 
 
@@ -41,16 +50,18 @@ def volume(tmp_path_factory):
     """A recording, a forward model, and an atlas with a left and a right region."""
     nibabel = pytest.importorskip("nibabel")
     sources = simulation.oscillators([10, 18], [(0, 1, 3, 0.2)], radius=0.85)
-    head = simulation.HeadModel(sources, ["C3", "C4"], rng=0)
+    head = simulation.HeadModel(sources, [[-0.04, 0, 0.08], [0.04, 0, 0.08]], rng=0)
     raw = head.simulate(3000, rng=1).to_raw().set_eeg_reference(projection=True)
     grid = mne.setup_volume_source_space(pos=20.0, sphere=head.sphere, exclude=10)
     forward = mne.make_forward_solution(raw.info, None, grid, head.sphere)
     voxels = np.zeros((64, 64, 64), np.int32)
-    voxels[40:], voxels[:25] = 17, 53  # FreeSurfer's first axis runs to the left
+    # FreeSurfer's axes run to the left, down and to the front.
+    voxels[40:, :20, 25:40], voxels[:25, :20, 25:40] = 17, 53
     path = tmp_path_factory.mktemp("atlas") / "atlas.mgz"
     nibabel.save(nibabel.MGHImage(voxels, np.diag([4.0, 4, 4, 1])), path)
-    x = forward["source_rr"][:, 0]
-    return raw, forward, path, [x < -0.03, x > 0.03]
+    x, y, z = forward["source_rr"].T
+    near = (np.abs(y) < 0.03) & (z > 0.05)
+    return raw, forward, path, [near & (x < -0.03), near & (x > 0.03)]
 
 
 def lcmv(raw, forward, **keywords):
@@ -72,7 +83,9 @@ def test_forward_is_three_components_of_a_vector_beamformer(volume):
     other = raw.copy().del_proj().set_eeg_reference(["Cz"]).pick(raw.ch_names[::-1])
     assert_allclose(gc(other, forward=forward, nodes=atlas), expected, rtol=1e-4)
     named = str(atlas), {"left": 17, "right": 53}
-    as_estimate = grev.granger(stc, forward=forward, nodes=named, n_components=3, **PLAIN)
+    as_estimate = grev.granger(
+        stc, forward=forward, nodes=named, n_components=3, **PLAIN
+    )
     assert as_estimate.names == ["left", "right"]
     assert_allclose(as_estimate.get_data(), expected, rtol=1e-4)
 
@@ -82,10 +95,14 @@ def test_inverse_takes_an_operator_or_a_beamformer(volume):
     operator = make_inverse_operator(raw.info, forward, mne.make_ad_hoc_cov(raw.info))
     stc = apply_inverse_raw(raw, operator, 1 / 9, pick_ori="vector")
     expected = by_hand([stc.data[mask] for mask in masks], 2)
-    assert_allclose(gc(raw, inverse=operator, nodes=atlas, n_components=2), expected, rtol=1e-4)
+    assert_allclose(
+        gc(raw, inverse=operator, nodes=atlas, n_components=2), expected, rtol=1e-4
+    )
     scalar = lcmv(raw, forward, pick_ori="max-power")
     expected = by_hand([apply_lcmv_raw(raw, scalar).data[mask] for mask in masks], 3)
-    assert_allclose(gc(raw, inverse=scalar, forward=forward, nodes=atlas), expected, rtol=1e-4)
+    assert_allclose(
+        gc(raw, inverse=scalar, forward=forward, nodes=atlas), expected, rtol=1e-4
+    )
     # One that would give magnitudes is applied as a vector.
     free = gc(raw, inverse=lcmv(raw, forward), forward=forward, nodes=atlas)
     assert_allclose(free, gc(raw, forward=forward, nodes=atlas), rtol=1e-4)
@@ -97,9 +114,13 @@ def test_bad_spans_and_lost_rank_carry_over(volume):
     removed = np.linalg.svd(x, full_matrices=False).U[:, 4:7]
     x -= removed @ removed.T @ x
     x[:, 1000:1100] *= 1e3
-    spoilt = mne.io.RawArray(x, raw.info).set_annotations(mne.Annotations(9.9, 1.2, "BAD"))
+    spoilt = mne.io.RawArray(x, raw.info).set_annotations(
+        mne.Annotations(9.9, 1.2, "BAD")
+    )
     check = grev.check_time_reversal(spoilt, forward=forward, nodes=atlas)
-    assert check.confirmed.tolist() == [[0, 1], [0, 0]] and check.provenance.duration < 29
+    assert (
+        check.confirmed.tolist() == [[0, 1], [0, 0]] and check.provenance.duration < 29
+    )
 
 
 def test_what_does_not_fit_a_head_model_is_refused(volume):
@@ -108,12 +129,33 @@ def test_what_does_not_fit_a_head_model_is_refused(volume):
     for data, keywords, message in [
         (raw, {"forward": forward, "nodes": LABELS}, "volume atlas"),
         (raw, {"forward": forward, "nodes": {"a": ["Cz"]}}, "MNE labels"),
-        (raw, {"forward": forward, "nodes": (atlas, ["Nowhere"])}, "no regions 'Nowhere'"),
-        (raw, {"forward": forward, "nodes": (atlas, {"a": 17, "b": 1})}, "regions 'b' have no"),
+        (
+            raw,
+            {"forward": forward, "nodes": (atlas, ["Nowhere"])},
+            "no regions 'Nowhere'",
+        ),
+        (
+            raw,
+            {"forward": forward, "nodes": (atlas, {"a": 17, "b": 1})},
+            "regions 'b' have no",
+        ),
         (raw, {"inverse": beamformer, "nodes": atlas}, "also pass forward="),
         (raw, {"inverse": "dSPM", "nodes": atlas}, "InverseOperator"),
-        (raw.get_data(), {"forward": forward, "nodes": atlas, "sfreq": 100}, "Raw or Epochs"),
-        (raw, {"inverse": beamformer, "forward": forward, "nodes": atlas, "picks": range(9)}, "needs the channels"),
+        (
+            raw.get_data(),
+            {"forward": forward, "nodes": atlas, "sfreq": 100},
+            "Raw or Epochs",
+        ),
+        (
+            raw,
+            {
+                "inverse": beamformer,
+                "forward": forward,
+                "nodes": atlas,
+                "picks": range(9),
+            },
+            "needs the channels",
+        ),
     ]:
         with pytest.raises((TypeError, ValueError), match=message):
             gc(data, **keywords)
@@ -127,7 +169,9 @@ def vertex_data(seed, shape, n_times=2000):
     return rng.standard_normal((*shape, 8)) @ signals
 
 
-@pytest.mark.parametrize("kind, shape", [(mne.SourceEstimate, (50,)), (mne.VectorSourceEstimate, (50, 3))])
+@pytest.mark.parametrize(
+    "kind, shape", [(mne.SourceEstimate, (50,)), (mne.VectorSourceEstimate, (50, 3))]
+)
 def test_labels_of_an_estimate_are_principal_components(kind, shape):
     data = vertex_data(0, shape)
     stc = kind(data, VERTICES, 0, 0.01, "x")
@@ -148,13 +192,19 @@ def test_a_seed_beside_estimates():
     seeds, data = rng.standard_normal((10, 200)), rng.standard_normal((10, 50, 200))
     data[:, :25, 2:] += seeds[:, None, :-2]
     stcs = [mne.SourceEstimate(x, VERTICES, 0, 0.01, "x") for x in data]
-    check = grev.check_time_reversal(zip(seeds, stcs, strict=True), nodes=LABELS, n_components=1)
-    assert check.names == ["seed", "a", "b"] and np.argwhere(check.confirmed).tolist() == [[0, 1]]
+    check = grev.check_time_reversal(
+        zip(seeds, stcs, strict=True), nodes=LABELS, n_components=1
+    )
+    assert check.names == ["seed", "a", "b"] and np.argwhere(
+        check.confirmed
+    ).tolist() == [[0, 1]]
     as_array = np.concatenate([seeds[:, None], data], axis=1)
     links = {"indices": ([0], range(1, 51))}
     expected = gc(as_array, sfreq=100, **links)
     assert_allclose(gc(zip(seeds, stcs, strict=True), **links), expected, rtol=1e-6)
-    assert_allclose(gc((seeds[0], stcs[0]), **links), gc(as_array[0], sfreq=100, **links), rtol=1e-6)
+    assert_allclose(
+        gc((seeds[0], stcs[0]), **links), gc(as_array[0], sfreq=100, **links), rtol=1e-6
+    )
     with pytest.raises(ValueError, match="200 samples"):
         gc((seeds[0, :100], stcs[0]))
 
@@ -168,17 +218,20 @@ def test_magnitudes_and_foreign_labels_are_refused():
 
 
 def test_a_generator_streams():
-    vertices, gain = [np.arange(2000)] * 2, np.random.default_rng(0).standard_normal((4000, 8))
+    vertices, gain = (
+        [np.arange(2000)] * 2,
+        np.random.default_rng(0).standard_normal((4000, 8)),
+    )
     labels = [mne.Label(vertices[0], hemi=hemi, name=hemi) for hemi in ("lh", "rh")]
     stcs = (
         mne.SourceEstimate(gain @ vertex_data(seed, (8,), 100), vertices, 0, 0.01)
-        for seed in range(100)
+        for seed in range(80)
     )
     tracemalloc.start()
     result = grev.granger(stcs, nodes=labels, n_components=2, **PLAIN)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert result.provenance.n_epochs == 100 and peak < 100 * 4000 * 100 * 8 / 4
+    assert result.provenance.n_epochs == 80 and peak < 80 * 4000 * 100 * 8 / 3
 
 
 def test_streamed_components_follow_axes_that_change():

@@ -27,7 +27,9 @@ def raw(head):
 
 @pytest.fixture(scope="module")
 def found(raw):
-    return find_interactions(raw.copy().set_eeg_reference(["Cz"]), forward="sphere", rng=0)
+    return find_interactions(
+        raw.copy().set_eeg_reference(["Cz"]), forward="sphere", rng=0
+    )
 
 
 @pytest.fixture(scope="module")
@@ -88,7 +90,9 @@ def test_sources_get_the_alignment_and_projectors_of_the_search(plain):
     late.set_eeg_reference(projection=True)
     found = find_interactions(late, align=dict.fromkeys(raw.ch_names[:2], 0.02), rng=0)
     expected = found.filters[0] @ raw.copy().set_eeg_reference().get_data()
-    assert_allclose(found.get_sources(late).get_data()[:, 50:-50], expected[:, 50:-50], atol=1e-3)
+    assert_allclose(
+        found.get_sources(late).get_data()[:, 50:-50], expected[:, 50:-50], atol=1e-3
+    )
 
 
 def test_sources_need_all_channels(plain):
@@ -111,7 +115,11 @@ def test_a_file_holds_every_field(found, tmp_path):
 
 def test_the_table_and_the_figure_show_the_link(found):
     (row,) = found.to_data_frame().itertuples()
-    assert (row.sender_channel, row.receiver_channel, row.directed) == ("P3", "F4", True)
+    assert (row.sender_channel, row.receiver_channel, row.directed) == (
+        "P3",
+        "F4",
+        True,
+    )
     assert row.sender_x < 0 < row.receiver_x and row.gc == found.gc[0]
     sender, _, receiver, spectrum, top, _ = found.plot(show=False).axes
     assert (sender.get_title(), receiver.get_title()) == ("0: P3", "1: F4")
