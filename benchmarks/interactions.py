@@ -52,7 +52,7 @@ class Bench:
 
 
 def score(found, truth, labels):
-    """Count true, reported, right, exact and backwards links, and those with a direction.
+    """Count true, reported, right, exact and backwards links, and feedback.
 
     A link is right if it is established in the true direction with both ends within
     25 mm, and exact if both regions are the true ones. A true link counts once.

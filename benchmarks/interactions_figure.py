@@ -34,7 +34,9 @@ def draw(figure, raw, forward, title, truth=None):
     figure.suptitle(title, fontweight="bold")
     left, middle, right = figure.subfigures(1, 3, width_ratios=[1.15, 0.9, 0.9])
     sensors = left.subplots()
-    check.plot_graph(links="confirmed", max_links=None, axes=sensors, show=False)
+    check.plot_graph(
+        links="confirmed", n_links=len(raw.ch_names) ** 2, axes=sensors, show=False
+    )
     left.suptitle(f"{check.confirmed.sum():,} confirmed sensor links", fontsize=11)
 
     some = f"{len(shown)} of " * (len(shown) < len(found))

@@ -1,4 +1,4 @@
-"""Regions from a head model or from source estimates, against MNE's own time courses."""
+"""Regions from a head model or from source estimates, against MNE's time courses."""
 
 import tracemalloc
 

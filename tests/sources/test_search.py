@@ -128,7 +128,7 @@ def test_the_link_survives(one_link, case):
 
 def test_two_channels_are_enough():
     rng = np.random.default_rng(0)
-    raw, patterns = mix(rng, sources(rng, [(0, 1, 3)])[:2], n_channels=2)
+    raw, _ = mix(rng, sources(rng, [(0, 1, 3)])[:2], n_channels=2)
     assert len(find(raw)) == 1
 
 
