@@ -13,7 +13,9 @@ FINEST = 2000
 
 def _pink(rng, n, n_times):
     freqs = np.fft.rfftfreq(n_times, 1 / FINEST)
-    x = np.fft.irfft(np.fft.rfft(rng.standard_normal((n, n_times))) / np.sqrt(freqs + 1))
+    x = np.fft.irfft(
+        np.fft.rfft(rng.standard_normal((n, n_times))) / np.sqrt(freqs + 1)
+    )
     return x / x.std(axis=1, keepdims=True)
 
 

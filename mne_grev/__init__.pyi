@@ -2,16 +2,19 @@ from . import report, simulation, viz
 from .analysis import check_time_reversal, granger, select_order, spectral_granger
 from .batch import Study, check_files
 from .diagnostics import Diagnosis, diagnose
+from .events import contrast
 from .group import average, compare, regress
 from .results import (
     GrangerResult,
     GroupResult,
+    Interactions,
     OrderSelection,
     ReversalCheck,
     SpectralResult,
     TrialResults,
     read_granger,
 )
+from .sources import find_interactions
 
 __version__: str
 
@@ -19,6 +22,7 @@ __all__ = [
     "Diagnosis",
     "GrangerResult",
     "GroupResult",
+    "Interactions",
     "OrderSelection",
     "ReversalCheck",
     "SpectralResult",
@@ -28,7 +32,9 @@ __all__ = [
     "check_files",
     "check_time_reversal",
     "compare",
+    "contrast",
     "diagnose",
+    "find_interactions",
     "granger",
     "read_granger",
     "regress",

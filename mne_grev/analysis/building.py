@@ -8,6 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from ..core.blocks import count_windows
 from ..core.workers import Workers
 from ..results import Result, TrialResults
 from ..schema.provenance import Provenance
@@ -68,17 +69,19 @@ def one_unit(prepared: Prepared, unit: int) -> Prepared:
         if units.metadata is None
         else units.metadata.iloc[[unit]].to_dict("records")[0]
     )
+    signals = prepared.signals.select([unit])
     provenance = replace(
         prepared.provenance,
+        duration=count_windows(signals.segments) / signals.sfreq,
+        n_epochs=int(units.events is not None),
+        n_runs=1,
+        n_segments=len(signals.segments),
         epoch=int(units.index[unit]),
         event=None if units.events is None else str(units.events[unit]) or None,
         metadata=row and {str(key): _as_json(value) for key, value in row.items()},
         fingerprints=prepared.fingerprints[unit],
     )
-    signals, recording = (
-        prepared.signals.select([unit]),
-        prepared.recording.select([unit]),
-    )
+    recording = signals.decimated(prepared.decim)
     return replace(
         prepared, signals=signals, recording=recording, provenance=provenance
     )

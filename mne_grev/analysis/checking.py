@@ -55,13 +55,35 @@ def _finish(
     measured: Measured,
     windows: Windows | None,
 ) -> Measured:
-    """Add the p-values of clusters, if they were asked for."""
-    measures = measured.measures
+    """Add the withheld links, and the p-values of clusters if they were asked for."""
+    measures = measured.measures | withheld_links(prepared, measured)
     if measured.shares is not None:
         measures = measures | _cluster_p(
             prepared, measured, windows, thresholds, workers
         )
     return replace(measured, measures=measures)
+
+
+def withheld_links(prepared: Prepared, measured: Measured) -> dict[str, np.ndarray]:
+    """Return the measure "withheld", if a delay that remains reaches any link."""
+    alignment, options, network = (
+        prepared.provenance.alignment,
+        prepared.options,
+        prepared.network,
+    )
+    doubtful = set(alignment.doubtful if alignment else ())
+    if not doubtful:
+        return {}
+    nodes = prepared.settings.nodes or {name: [name] for name in network.names}
+    marked = np.array([not doubtful.isdisjoint(nodes[name]) for name in network.names])
+    given = doubtful.intersection(network.signals[i] for i in network.given)
+    # These bring a doubtful channel into every link.
+    spread = options.in_source_space or prepared.provenance.projectors or given
+    if spread or (marked & (network.given_nodes | options.orthogonalize)).any():
+        marked[:] = True
+    gc = measured.measures["gc"]
+    links = (marked[:, None] | marked).reshape(*gc.shape[:2], *[1] * (gc.ndim - 2))
+    return {"withheld": np.where(np.isnan(gc), np.nan, links)} if links.any() else {}
 
 
 def _cluster_p(

@@ -18,6 +18,8 @@ from ..schema.record import plain
 from ..schema.settings import Settings
 from ..schema.wording import count
 from ..utils.messages import listing
+from .fitted import Fitted
+from .network import Network
 from .options import Options
 from .rate import Rate
 from .selection import Selection
@@ -25,6 +27,8 @@ from .selection import Selection
 # What files hold in place of a subject's name.
 _NO_SUBJECT = {"", "x", "0", "unknown", "anonymous", "none", "n/a"}
 _MOST_NAMED = 32
+# A line within this share of a multiple of the mains is a harmonic, and no alias.
+_OFF_HARMONIC = 0.01
 
 
 def describe_settings(options: Options, selection: Selection) -> Settings:
@@ -60,7 +64,31 @@ def describe_settings(options: Options, selection: Selection) -> Settings:
     )
 
 
-def describe_input(
+def describe_preparing(
+    cleaning: Provenance,
+    container: Container,
+    selection: Selection,
+    network: Network,
+    options: Options,
+    fitted: Fitted,
+) -> Provenance:
+    """Complete the record of the cleaning, and put it into sentences."""
+    sizes = zip(network.names, map(len, network.members), strict=True)
+    done = replace(
+        _describe_input(cleaning, container, selection, options),
+        decim=fitted.rate.decim,
+        bandwidth=fitted.rate.bandwidth,
+        node_sizes=dict(sizes) if selection.grouped else {},
+    )
+    steps = [
+        *_selection(done, fitted.unplugged),
+        *_filters(done, options, list(fitted.cleaning.hum.mains)),
+        *_models(options, fitted.rate, container.sfreq),
+    ]
+    return replace(done, steps=steps)
+
+
+def _describe_input(
     provenance: Provenance, container: Container, selection: Selection, options: Options
 ) -> Provenance:
     """Add what is known of the input without reading it."""
@@ -94,15 +122,13 @@ def _left_out_by_name(
     return [name for name in container.body_channels() if name not in used]
 
 
-def describe_steps(
-    done: Provenance, options: Options, rate: Rate, sfreq: float
-) -> list[str]:
-    """Say in sentences what was done to the data, in that order."""
-    return [*_selection(done), *_filters(done, options), *_models(options, rate, sfreq)]
-
-
-def _selection(done: Provenance) -> Iterator[str]:
+def _selection(done: Provenance, unplugged: list[str]) -> Iterator[str]:
     excluded = done.excluded
+    if unplugged:
+        yield (
+            f"Left out {len(unplugged)} channels that are flat or railed: "
+            f"{listing(unplugged, _MOST_NAMED)}."
+        )
     if done.body_channels:
         names = listing(done.body_channels, _MOST_NAMED)
         yield f"Left out channels that are typed as EEG but named otherwise: {names}."
@@ -121,7 +147,7 @@ def _selection(done: Provenance) -> Iterator[str]:
         yield f"Kept lags within each of {done.n_segments} segments."
 
 
-def _filters(done: Provenance, options: Options) -> Iterator[str]:
+def _filters(done: Provenance, options: Options, mains: list[float]) -> Iterator[str]:
     if done.alignment is not None and done.alignment.status in (
         "corrected",
         "unresolved",
@@ -132,11 +158,7 @@ def _filters(done: Provenance, options: Options) -> Iterator[str]:
     if options.degree:
         yield f"Removed a polynomial of degree {options.degree} from each segment."
     if done.line_freqs:
-        lines = ", ".join(f"{line:g}" for line in done.line_freqs)
-        what = (
-            "mains hum, its harmonics or their aliases" if "," in lines else "mains hum"
-        )
-        yield f"Removed {what} at {lines} Hz."
+        yield _describe_hum(done.line_freqs, mains)
     if done.drift_removed:
         yield "Removed slow drift."
     if options.difference:
@@ -148,6 +170,28 @@ def _filters(done: Provenance, options: Options) -> Iterator[str]:
         )
 
 
+def _describe_hum(lines: list[float], mains: list[float]) -> str:
+    """Name the mains, and tell its harmonics from those that sampling folded back."""
+    ratios = np.divide.outer(lines, mains)
+    harmonic = (np.abs(ratios - np.rint(ratios)) < _OFF_HARMONIC * ratios).any(axis=1)
+    others = {
+        "its harmonics": [
+            line for line in np.compress(harmonic, lines) if line > 1.5 * max(mains)
+        ],
+        "their aliases": np.compress(~harmonic, lines).tolist(),
+    }
+    parts = [
+        f"{name} at {_in_hz(some)}"
+        for name, some in {"mains hum": mains, **others}.items()
+        if some
+    ]
+    return f"Removed {', and '.join(parts)}."
+
+
+def _in_hz(freqs: list[float]) -> str:
+    return ", ".join(dict.fromkeys(f"{freq:.3g}" for freq in freqs)) + " Hz"
+
+
 def _models(options: Options, rate: Rate, sfreq: float) -> Iterator[str]:
     if options.in_source_space:
         yield "Projected the sensors onto the principal components of source regions."
@@ -155,7 +199,7 @@ def _models(options: Options, rate: Rate, sfreq: float) -> Iterator[str]:
         yield "Reduced nodes to their principal components."
     if rate.decim > 1:
         yield (
-            f"Averaged each {rate.decim} samples, to fit the models at "
+            f"Averaged every {rate.decim} samples, to fit the models at "
             f"{sfreq / rate.decim:.4g} Hz."
         )
     if rate.floor > NOISE_FLOOR:

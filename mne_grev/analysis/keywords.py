@@ -19,7 +19,8 @@ data : Raw | Epochs | SourceEstimate | ndarray | list
     The recording. An array is ``(n_channels, n_times)`` or ``(n_epochs,
     n_channels, n_times)``. A list of Raw or of Epochs holds runs, which are pooled.
     A list or generator of source estimates or arrays holds epochs, or runs if
-    fewer than eight differ in length. The data are never modified.
+    fewer than eight differ in length. ``zip(seeds, stcs)`` puts a seed signal beside
+    each estimate. The data are never modified.
 picks : str | list | slice | None
     The channels, by MNE's rules. By default the good data channels, without EEG
     channels that are named like "ECG". Channels given by name or number are kept.
@@ -50,15 +51,16 @@ conditional : bool | list
     True conditions each link on all other picked channels, and a list on those
     channels or nodes. Rank-deficient data are refused.
 nodes : dict | list of Label | None
-    Regions in place of single channels, as ``{"name": [channels]}`` or, for source
-    estimates, labels. Bad channels are left out.
+    Regions in place of single channels, as ``{"name": [channels]}`` or, in source
+    space, labels or the path of a volume atlas. Bad channels are left out.
 n_components : int | dict | None
     The number of principal components to keep of each node. By default all.
 forward : Forward | None
     A head model, with which ``nodes`` are labels or a volume atlas. Each region is
     three components of a vector LCMV beamformer, unless ``n_components`` is given.
 inverse : InverseOperator | Beamformer | None
-    An inverse solution of your own, in place of ``forward``.
+    An inverse solution of your own: an operator, applied as dSPM, or an LCMV
+    beamformer. For source estimates, both only give the regions' positions.
 orthogonalize : bool
     Whether to correct leakage on the innovations of the full model. It is meant
     for source-space data.

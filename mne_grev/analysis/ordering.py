@@ -26,8 +26,8 @@ _CEILING_SECONDS, _LOWEST_CEILING, _HIGHEST_CEILING = 0.05, 25, 128
 _SAMPLES_A_WEIGHT = 5
 # Longer delays are looked for without a model, up to the slowest between brain areas.
 _LONGEST_DELAY_SECONDS = 0.2
-# One counts if it shows this much better than any lag within the order. A rhythm
-# echoes a short delay at longer lags, but no more strongly.
+# One counts if it shows this much better than any lag within the order, or up to half
+# as long. A rhythm echoes a short delay at longer lags, but no more strongly.
 _BETTER = 1.5
 # The order then reaches this many lags further, to model the sender's own spectrum.
 _PAST_THE_DELAY = 3
@@ -190,9 +190,11 @@ def _orders_for_delays(
     for first in range(0, len(network.hubs), step):
         rows = network.hubs[first : first + step]
         profile = lag_profile(spectra, length, bins, rows, n_lags)
-        within, beyond = profile[:order].max(axis=0), profile[order:].max(axis=0)
-        row, column = np.nonzero(beyond > np.maximum(CLEAR, _BETTER * within))
-        delays = order + 1 + profile[order:, row, column].argmax(axis=0)
+        row, column = np.nonzero(profile[order:].max(axis=0) > CLEAR)
+        clear, each = profile[:, row, column], np.arange(len(row))
+        delays = order + 1 + clear[order:].argmax(axis=0)
+        earlier = np.maximum.accumulate(clear)[np.maximum(order, delays // 2) - 1, each]
+        delays *= clear[delays - 1, each] > _BETTER * earlier
         one, other = nodes[rows[row]], nodes[column]
         np.maximum.at(needed, (one, other), delays * (one >= 0) * (other >= 0))
     needed = np.maximum(needed, needed.T) * network.pairs

@@ -11,35 +11,25 @@ import mne
 import numpy as np
 
 from ..core.workers import Workers, start_workers
-from ..inputs.cleaning import Cleaning, clean
+from ..inputs.cleaning import clean
 from ..inputs.containers import Container
 from ..inputs.opening import open_input
 from ..inputs.recording import Recording
-from ..inputs.spatial import SpatialFilter
 from ..schema.provenance import Provenance
 from ..schema.settings import Settings
 from ..utils.messages import logger, warn
 from ..utils.progress import progress
-from .describing import describe_input, describe_settings, describe_steps
+from .describing import describe_preparing, describe_settings
+from .fitted import Fitted
 from .frequencies import FrequencyAxis, make_axis
 from .memory import check_result_size, check_workspace
 from .network import Network
 from .options import Options
 from .ordering import Choice, choose_order
-from .projection import NodeSpace, component_counts, find_node_space, leakage_filter
-from .rate import Rate, choose_rate
+from .projection import component_counts, find_node_space, leakage_filter, project
+from .rate import choose_rate
 from .regions import resolve_regions
 from .selection import Selection, select
-
-
-@dataclass(frozen=True)
-class Fitted:
-    """All that preparing estimated, which can be applied to new data."""
-
-    cleaning: Cleaning
-    rate: Rate
-    space: NodeSpace
-    leakage: SpatialFilter | None
 
 
 @dataclass(frozen=True)
@@ -144,47 +134,54 @@ def prepare(
     axis = _frequency_axis(options, container.sfreq)
     _refuse_early(selection, options, axis)
 
-    known_cleaning = known.cleaning if known else None
     cleaned = clean(
-        container, selection.channels, options, workers, groups, known_cleaning
+        container,
+        selection.channels,
+        options,
+        workers,
+        groups,
+        known.cleaning if known else None,
+    )
+    unplugged = (
+        known.unplugged if known else _find_unplugged(cleaned.recording, options)
+    )
+    channels, selection = _without(
+        unplugged, cleaned.recording, container, selection, options
     )
     rate = (
-        known.rate
-        if known
-        else choose_rate(cleaned.recording, cleaned.cleaning, options, axis)
+        known.rate if known else choose_rate(channels, cleaned.cleaning, options, axis)
     )
-    signals = replace(cleaned.recording, floor=rate.floor)
+    channels = replace(channels, floor=rate.floor)
 
     space = (
         known.space
         if known
-        else find_node_space(container, selection, signals, options)
+        else find_node_space(container, selection, channels, options)
     )
-    signals, network = _project(signals, selection, space.spatial_filter)
-    leakage = known.leakage if known else None
-    if options.orthogonalize and leakage is None:
-        lowered = signals.decimated(rate.decim)
-        leakage = leakage_filter(lowered, network, options, rate.decim, workers)
-    if leakage is not None:
-        signals = leakage.apply(signals)
+    signals, network = project(channels, selection, space.spatial_filter)
+    leakage = (
+        known.leakage
+        if known
+        else leakage_filter(signals, network, options, rate.decim, workers)
+    )
+    signals = leakage.apply(signals) if leakage else signals
 
-    fitted = Fitted(cleaned.cleaning, rate, space, leakage)
-    settings = describe_settings(options, selection)
-    provenance = _record(
-        cleaned.provenance, container, selection, network, options, rate
+    fitted = Fitted(cleaned.cleaning, unplugged, rate, space, leakage)
+    provenance = describe_preparing(
+        cleaned.provenance, container, selection, network, options, fitted
     )
     for step in provenance.steps:
         logger.info(step)
     return Prepared(
-        signals,
-        signals.decimated(rate.decim),
-        network,
-        axis,
-        options,
-        fitted,
-        settings,
-        provenance,
-        cleaned.fingerprints,
+        signals=signals,
+        recording=signals.decimated(rate.decim),
+        network=network,
+        axis=axis,
+        options=options,
+        fitted=fitted,
+        settings=describe_settings(options, selection),
+        provenance=provenance,
+        fingerprints=cleaned.fingerprints,
     )
 
 
@@ -235,40 +232,34 @@ def _refuse_early(
         check_workspace(network, (order or 1) // decim, 1)
 
 
-def _project(
-    channels: Recording, selection: Selection, spatial_filter: SpatialFilter | None
-) -> tuple[Recording, Network]:
-    """Apply any spatial filter, and lay the nodes out on the signals that it gives."""
-    if spatial_filter is None:
-        fed_by = {name: [row] for row, name in enumerate(channels.names)}
-        return channels, Network.lay_out(selection, channels.names, fed_by)
-    # A source region does not rest on any one sensor, and lists none.
-    inside = {channel for node in selection.nodes.values() for channel in node}
-    fed_by = {
-        name: np.flatnonzero(weights).tolist()
-        for name, weights in zip(channels.names, spatial_filter.filters.T, strict=True)
-        if name in channels.silences and (name in inside or name in selection.given)
-    }
-    signals = spatial_filter.apply(channels)
-    return signals, Network.lay_out(selection, signals.names, fed_by)
+def _find_unplugged(channels: Recording, options: Options) -> list[str]:
+    """Name the flat channels, if they are most of those that were taken by default.
+
+    Such a file holds all inputs of an amplifier, of which few were in use. A matrix
+    of them all would be nearly all NaN.
+    """
+    chosen = options.picks, options.nodes, options.indices, options.names
+    if any(each is not None for each in chosen) or not isinstance(
+        options.conditional, bool
+    ):
+        return []
+    flat = channels.silent_channels()
+    return (
+        flat if channels.n_channels / 2 < len(flat) <= channels.n_channels - 2 else []
+    )
 
 
-def _record(
-    cleaning: Provenance,
+def _without(
+    names: list[str],
+    channels: Recording,
     container: Container,
     selection: Selection,
-    network: Network,
     options: Options,
-    rate: Rate,
-) -> Provenance:
-    """Complete the record of the cleaning, and put it into sentences."""
-    sizes = zip(network.names, map(len, network.members), strict=True)
-    provenance = replace(
-        describe_input(cleaning, container, selection, options),
-        decim=rate.decim,
-        bandwidth=rate.bandwidth,
-        node_sizes=dict(sizes) if selection.grouped else {},
-    )
-    return replace(
-        provenance, steps=describe_steps(provenance, options, rate, container.sfreq)
-    )
+) -> tuple[Recording, Selection]:
+    """Take some channels out of the recording and of the nodes."""
+    if not names:
+        return channels, selection
+    kept = ~np.isin(channels.names, names)
+    picks = np.compress(kept, channels.names).tolist()
+    picked = channels.mix([np.eye(len(kept))[kept]], picks, channels.scale[kept])
+    return picked, select(container, replace(options, picks=picks))

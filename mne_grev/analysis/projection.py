@@ -157,15 +157,31 @@ def _components(
     return (vectors[:, kept] / np.sqrt(values[kept])).T * gain
 
 
+def project(
+    channels: Recording, selection: Selection, spatial_filter: SpatialFilter | None
+) -> tuple[Recording, Network]:
+    """Apply any spatial filter, and lay the nodes out on the signals that it gives."""
+    if spatial_filter is None:
+        fed_by = {name: [row] for row, name in enumerate(channels.names)}
+        return channels, Network.lay_out(selection, channels.names, fed_by)
+    # A source region does not rest on any one sensor, and lists none.
+    own = set(selection.given).union(*selection.nodes.values())
+    fed_by = {
+        name: np.flatnonzero(weights).tolist()
+        for name, weights in zip(channels.names, spatial_filter.filters.T, strict=True)
+        if name in channels.silences and name in own
+    }
+    signals = spatial_filter.apply(channels)
+    return signals, Network.lay_out(selection, signals.names, fed_by)
+
+
 def leakage_filter(
-    recording: Recording,
-    network: Network,
-    options: Options,
-    decim: int,
-    workers: Workers,
-) -> SpatialFilter:
-    """Return the filter that makes the innovations of the full model uncorrelated."""
-    n = len(network.names)
+    signals: Recording, network: Network, options: Options, decim: int, workers: Workers
+) -> SpatialFilter | None:
+    """Return the filter that makes the innovations uncorrelated, if that is asked."""
+    if not options.orthogonalize:
+        return None
+    recording, n = signals.decimated(decim), len(network.names)
     joint = replace(
         network, wanted=~np.eye(n, dtype=bool), given_nodes=np.ones(n, bool)
     )

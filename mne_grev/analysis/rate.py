@@ -60,7 +60,7 @@ def choose_rate(
         may_have_hum = bool(hum.lines) or hum.resolution > _RESOLVES_HUM
         if automatic or (may_have_hum and options.line_freq is not None):
             floor = low_pass.floor
-        limits += [low_pass.edge] if automatic else []
+        limits += [low_pass.bandwidth] if automatic else []
     return Rate(decim, min(limits, default=None), floor)
 
 

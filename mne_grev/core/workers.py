@@ -27,6 +27,17 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
+def _threads_allowed() -> int:
+    """Return the threads to use where BLAS cannot be asked, as with Apple's Accelerate.
+
+    joblib sets this variable to each worker process's share of the cores.
+    """
+    from joblib import cpu_count
+
+    share = os.environ.get("VECLIB_MAXIMUM_THREADS", "")
+    return max(1, int(share)) if share.isdigit() else cpu_count()
+
+
 class _BlasLimit:
     """One BLAS thread for as long as any analysis runs in this process."""
 
@@ -43,7 +54,7 @@ class _BlasLimit:
             self._users += 1
         try:
             before = self._limit.get_original_num_threads().get("blas")
-            yield before or os.cpu_count() or 1
+            yield before or _threads_allowed()
         finally:
             with self._lock:
                 self._users -= 1

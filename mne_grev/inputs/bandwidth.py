@@ -28,8 +28,8 @@ _LOWEST_RATE, _BROADBAND_RATE = 100.0, 240.0
 # They are oversampled if the band that would go has this share of the density of the
 # band that stays, or less. For a 1/f spectrum it is a tenth.
 _OVERSAMPLED = 0.2
-# No part of it may be this much stronger than the last octave that stays. Both must hold
-# in most channels; a few may be all muscle or noise.
+# No part of it may be this much stronger than the last octave that stays. Both must
+# hold in most channels; a few may be all muscle or noise.
 _PEAK, _MOST_CHANNELS = 1.5, 0.75
 # The search for links in the band that would go covers these lags and channels.
 _LINK_SECONDS, _MOST_ROWS = 0.05, 128
@@ -80,11 +80,14 @@ class LowPass:
     ----------
     edge : float
         The frequency in Hz past which they hold nothing.
+    bandwidth : float
+        The frequency past which they hold less than the floor.
     floor : float
         The white noise that fills the stop band, as a share of a channel's power.
     """
 
     edge: float
+    bandwidth: float
     floor: float
 
 
@@ -109,8 +112,12 @@ def find_low_pass(shares: np.ndarray, freqs: np.ndarray) -> LowPass | None:
     if not past_edge.any(axis=1).all():
         return None
     first = past_edge.argmax(axis=1)
-    level = np.median(typical[np.arange(len(shares)), first])
-    return LowPass(float(freqs[bins[first.max()]]), float(_FLOOR * level * len(freqs)))
+    floor = _FLOOR * np.median(typical[np.arange(len(shares)), first])
+    n_above = np.count_nonzero(np.median(power_beyond(shares), axis=0) > floor)
+    edge = float(freqs[bins[first.max()]])
+    return LowPass(
+        edge, min(edge, freqs[n_above - 1].item()), float(floor * len(freqs))
+    )
 
 
 def choose_decim(
@@ -131,7 +138,7 @@ def choose_decim(
 
 
 def _falls_off(shares: np.ndarray, cut: int) -> bool:
-    """Tell whether most channels are weak from this frequency on, with no peak there."""
+    """Tell whether most channels are weak from this frequency on, with no peak."""
     kept, lost = shares[:, :cut], shares[:, cut:]
     weak = lost.mean(axis=1) <= _OVERSAMPLED * kept.mean(axis=1)
     half = max(1, cut // 2)

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from ..core.blocks import count_windows
 from ..core.workers import Workers
 from ..schema.provenance import Provenance
+from .alignment import Alignment, estimate_alignment
 from .bandwidth import LowPass, Periodograms, find_low_pass
 from .containers import Container, Projection
 from .degenerate import find_predictable
@@ -50,6 +53,8 @@ class Cleaning:
 
     Attributes
     ----------
+    alignment : Alignment | None
+        The equipment delays, unless they were not looked for.
     hum : Hum
         The mains lines.
     filters : list of Step
@@ -60,6 +65,7 @@ class Cleaning:
         The evoked responses, if they were subtracted and not contrasted away.
     """
 
+    alignment: Alignment | None
     hum: Hum
     filters: list[Step]
     content: Content
@@ -90,8 +96,14 @@ def clean(
     ``known`` cleaning, its steps are applied and none is estimated.
     """
     projection = container.projection(names)
-    screened = screen(container, projection.channels, options, workers, groups)
-    recording = _project(screened.recording, projection, names)
+    alignment = (
+        known.alignment
+        if known
+        else find_alignment(container, projection.channels, options.align, workers)
+    )
+    needed = alignment.needs(projection.channels) if alignment else projection.channels
+    screened = screen(container, needed, options, workers, groups)
+    recording = _project(_align(screened.recording, alignment), projection, names)
 
     hum = known.hum if known else screened.hum
     filters = known.filters if known else _choose_filters(recording, hum, options)
@@ -108,12 +120,43 @@ def clean(
     recording, averages, n_types = _remove_evoked(recording, options, known)
     if screened.span is not None:
         recording = recording.crop(*screened.span)
-    cleaning = Cleaning(hum, filters, content, averages)
+    cleaning = Cleaning(alignment, hum, filters, content, averages)
     provenance = _record(before_evoked, screened, cleaning)
     provenance = replace(
         provenance, projectors=projection.names, evoked_removed=n_types
     )
     return Cleaned(recording, cleaning, provenance, screened.fingerprints)
+
+
+def find_alignment(
+    container: Container, names: list[str], align: Any, workers: Workers
+) -> Alignment | None:
+    """Estimate the equipment delays on all good channels of these channels' types.
+
+    The whole recording is used, so neither picks nor times change the estimate.
+    """
+    if align is None or (container.kind == "source" and align == "auto"):
+        return None
+    group = (
+        container.names
+        if isinstance(align, Mapping)
+        else container.of_same_types(names)
+    )
+    recording = container.read(names if isinstance(align, Mapping) else group)
+    types = container.types(group) or [""] * len(group)
+
+    def read(start: int, stop: int) -> np.ndarray:
+        x = recording.read(start, stop)
+        return x if np.isfinite(x.sum()) else np.nan_to_num(x, posinf=0, neginf=0)
+
+    return estimate_alignment(
+        read, recording.segments, container.sfreq, group, types, align, workers
+    )
+
+
+def _align(recording: Recording, alignment: Alignment | None) -> Recording:
+    step = alignment and alignment.on(recording.names, recording.scale)
+    return recording.apply(step) if step and step.changes_data else recording
 
 
 def _project(
@@ -198,6 +241,7 @@ def _record(recording: Recording, screened: Screened, cleaning: Cleaning) -> Pro
         n_segments=len(recording.segments),
         duration=used / sfreq,
         excluded=replace(screened.excluded, overlap=overlap),
+        alignment=cleaning.alignment.record if cleaning.alignment else None,
         line_freqs=[round(line, 2) for line in cleaning.hum.lines],
         drift_removed=any(0 in lines for lines in notches),
         predictable=list(names[cleaning.content.predictable]),

@@ -78,6 +78,20 @@ class Container(ABC):
         """Return the channels that are typed as EEG, but named as something else."""
         return []
 
+    def of_same_types(self, names: list[str]) -> list[str]:
+        """Return these channels and all good ones of their types, in their order."""
+        types = dict(
+            zip(
+                self.names,
+                self.types(self.names) or [""] * len(self.names),
+                strict=True,
+            )
+        )
+        wanted = {types[name] for name in names}
+        good = set(self.good_channels()).difference(self.body_channels())
+        used = {name for name in good if types[name] in wanted}.union(names)
+        return [name for name in self.names if name in used]
+
     def types(self, names: list[str]) -> list[str] | None:
         """Return the channels' types."""
         return None

@@ -16,8 +16,8 @@ _REPEATING, _FEWEST_FRAMES = 1e-4, 3
 # Of a generator at the mains frequency, the notch leaves this share of the range.
 _LEFT_BY_NOTCH = 1e-4
 # A channel that was upsampled falls by 80 dB within a few frequencies, which filters do
-# not. The top of its band is then 60 dB below that of a channel at the full rate.
-_WALL, _WALL_BINS, _EMPTY, _TOP_OF_BAND = 1e-8, 12, 1e-6, 0.85
+# not. At the top of the fastest channel's band, it is 60 dB below that channel.
+_WALL, _WALL_BINS, _EMPTY, _TOP_OF_BAND = 1e-8, 12, 1e-6, 0.8
 
 
 def find_exploding(recording: Recording) -> np.ndarray:
@@ -46,7 +46,9 @@ def find_predictable(periodograms: Periodograms, shares: np.ndarray) -> np.ndarr
     if power.shape[1] >= _FEWEST_FRAMES:
         variation = power.var(axis=1) / (mean + np.finfo(float).tiny)
         marked |= variation.sum(axis=1) < _REPEATING * total
-    top = np.median(shares[:, int(_TOP_OF_BAND * shares.shape[1]) :], axis=1)
+    widest = shares.max(axis=0)
+    reach = np.count_nonzero(power_beyond(widest) >= _EMPTY * widest.max())
+    top = np.median(shares[:, int(_TOP_OF_BAND * reach) : reach], axis=1)
     if (empty := top < _EMPTY * top.max()).any():
         walls = power_beyond(shares)[:, _WALL_BINS:] < _WALL * shares[:, :-_WALL_BINS]
         marked |= empty & walls.any(axis=1)

@@ -47,11 +47,14 @@ class Hum(NamedTuple):
         The sharpest line that showed, or 0 if none did.
     resolution : float
         The spacing of the spectrum in Hz.
+    mains : tuple of float
+        The nominal mains frequencies that the lines belong to.
     """
 
     lines: list[float]
     strongest: float = 0.0
     resolution: float = np.inf
+    mains: tuple[float, ...] = ()
 
 
 def find_hum(recording: Recording, mains: list[float], certain: bool = False) -> Hum:
@@ -69,7 +72,7 @@ def find_hum(recording: Recording, mains: list[float], certain: bool = False) ->
         return Hum([])
     centres, aliased = _fold(base * k, sfreq), base * k > sfreq / 2
     if not resolved:
-        return Hum(sorted(centres[~aliased].tolist()))
+        return Hum(sorted(centres[~aliased].tolist()), mains=tuple(mains))
     bands = _Bands(recording, starts, length, count, centres)
     widths = np.minimum(_CLOCK_SLACK + _GRID_SLACK * k, _WIDEST)
     found, ratio, p = bands.search(centres, widths)
@@ -77,9 +80,8 @@ def find_hum(recording: Recording, mains: list[float], certain: bool = False) ->
     sure &= base * k < sfreq / 2 - _MIRRORED
 
     lines: list[float] = []
-    for own in (base == nominal for nominal in mains):
-        if not (certain or sure[own].any()):
-            continue
+    present = [each for each in mains if certain or sure[base == each].any()]
+    for own in (base == nominal for nominal in present):
         best = (ratio * (own & sure)).argmax()
         freqs = _fold(k * (found[best] / k[best] if sure[best] else base), sfreq)
         height = bands.ratio_at(freqs)
@@ -93,7 +95,7 @@ def find_hum(recording: Recording, mains: list[float], certain: bool = False) ->
             if all(abs(line - other) > _SAME_LINE for other in lines):
                 lines.append(line)
     strongest = float(found[(ratio * sure).argmax()]) if sure.any() else 0.0
-    return Hum(sorted(lines), strongest, bands.resolution)
+    return Hum(sorted(lines), strongest, bands.resolution, tuple(present))
 
 
 def _fold(freq: Any, sfreq: float) -> Any:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..utils.validation import check_integer, check_option, check_positive
+from .alignment import check_align
 
 _DEGREES = {"constant": 0, "linear": 1, "quadratic": 2}
 
@@ -25,6 +26,7 @@ class CleaningOptions:
     pool: bool = True
 
     def __post_init__(self) -> None:
+        check_align(self.align)
         if isinstance(self.line_freq, str | bool):
             check_option("line_freq", self.line_freq, ("auto", None, 50, 60))
         elif self.line_freq is not None:

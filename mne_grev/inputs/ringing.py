@@ -26,7 +26,7 @@ _LOUDER_ENDS, _FEWEST_EPOCHS = 1.3, 10
 
 
 def find_ringing(recording: Recording, hum: Hum, mains: list[float]) -> np.ndarray:
-    """Return the ends of runs, epochs and joins, if hum and a filter left bursts there."""
+    """Return the ends of runs, epochs and joins, if a filter left bursts there."""
     if not (
         _is_low_passed(recording) if hum.strongest else _hum_at_ends(recording, mains)
     ):
@@ -48,7 +48,7 @@ def find_ringing(recording: Recording, hum: Hum, mains: list[float]) -> np.ndarr
 
 def _is_low_passed(recording: Recording) -> bool:
     periodograms = Periodograms.of(recording)
-    # Hum that is left in the stop band would hide the edge. It is a few frequencies wide.
+    # Hum that is left in the stop band would hide the edge, so narrow peaks go.
     shares = np.pad(periodograms.shares(), ((0, 0), (NEAR, NEAR)), "edge")
     smooth = np.lib.stride_tricks.sliding_window_view(shares, 2 * NEAR + 1, axis=1)
     return find_low_pass(np.median(smooth, axis=-1), periodograms.freqs) is not None

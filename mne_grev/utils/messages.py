@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import inspect
 import logging
-import warnings
 from collections.abc import Collection
-from pathlib import Path
 from typing import Any
 
 # A child of MNE's logger, so that ``verbose`` and ``mne.set_log_level`` apply.
@@ -14,12 +11,10 @@ logger = logging.getLogger("mne.grev")
 
 
 def warn(message: str) -> None:
-    """Issue a RuntimeWarning that points at the caller's own line."""
-    package, level = str(Path(__file__).parents[1]), 1
-    frame = inspect.currentframe()
-    while frame is not None and frame.f_code.co_filename.startswith((package, "<dec")):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, RuntimeWarning, stacklevel=level)
+    """Issue a RuntimeWarning at the caller's line, by MNE's log level and log file."""
+    import mne
+
+    mne.utils.warn(message, module="mne_grev", ignore_namespaces=("mne", "mne_grev"))
 
 
 def listing(names: Collection[Any], most: int = 8) -> str:

@@ -187,8 +187,6 @@ def test_source_estimates_and_labels():
     )
     assert courses.names == ["a", "b"]
     assert_allclose(courses.get_data(), expected[:2, :2], rtol=1e-7)
-    with pytest.raises(ValueError, match="project"):
-        gc(mne.VectorSourceEstimate(np.ones((4, 3, 100)), vertices, 0, 0.01))
 
 
 @pytest.mark.parametrize(
