@@ -25,7 +25,9 @@ NULLS = {
     "evoked response": {"evoked": 10.0},
     "power": {"power": 1.0},
 }
-EFFECTS = {"0.4 s": {"link": 0.5}, "weak": {"link": 0.15, "span": (0, 1)}}
+BRIEF_LINK = 0.5  # the weight of a link that is on for 0.4 s
+# The weights of a link that is on from time 0, at which each design begins to find it.
+WEAK_LINKS = {"conditions": (0.2, 0.3), "baseline": (0.12, 0.16), "check": (0.1, 0.12)}
 DESIGNS = ("conditions", "baseline", "covariate")
 
 
@@ -67,13 +69,14 @@ def simulate(
 def make_epochs(design, rng, **events):
     """Make one subject's trials, in which the events go with what a design tests.
 
-    One trial in four is of condition "a". Reaction times are skewed.
+    One trial in four is of condition "a". Reaction times are skewed, and one is far out.
     """
     codes = rng.permutation(np.repeat([1, 2], [N_TRIALS // 4, 3 * N_TRIALS // 4]))
     rt = rng.lognormal(-1, 0.3, N_TRIALS)
+    rt[rng.integers(N_TRIALS)] = 1.2
     amounts = {
         "conditions": 1.0 * (codes == 1),
-        "covariate": (rt - rt.min()) / np.ptp(rt),
+        "covariate": (rt - 0.15) / 0.3,
     }
     x = simulate(rng, amounts.get(design, np.ones(N_TRIALS)), **events)
     return mne.EpochsArray(
@@ -112,9 +115,9 @@ def null_study(design, null, rng, freqs):
     return run_contrast(design, epochs, **options).significant.any()
 
 
-def power_study(design, effect, rng, freqs):
+def power_study(design, events, rng, freqs):
     """Tell whether the link from 0 to 1 is found with clusters, and with FDR."""
-    epochs = make_epochs(design, rng, **EFFECTS[effect])
+    epochs = make_epochs(design, rng, **events)
     if design == "check":
         result = run_check(epochs, freqs=freqs, rng=rng)
         return [
@@ -169,12 +172,13 @@ def main():
 
     n_studies, power = max(1, args.studies // 10), {}
     for design in (*DESIGNS, "check"):
-        power[design, "0.4 s"] = percent(
-            power_study, design, "0.4 s", n_studies, args.n_jobs, [None]
-        )
-        power[design, "weak"] = percent(
-            power_study, design, "weak", n_studies, args.n_jobs, [FREQS]
-        )
+        cases = {("0.4 s", BRIEF_LINK): ({"link": BRIEF_LINK}, None)}
+        for link in WEAK_LINKS.get(design, ()):
+            cases["from 0 s", link] = {"link": link, "span": (0, 1)}, FREQS
+        for name, (events, freqs) in cases.items():
+            power[design, *name] = percent(
+                power_study, design, events, n_studies, args.n_jobs, [freqs]
+            )
     print("\nStudies that find the link (%)")
     print(
         pd.DataFrame(power, ["clusters", "FDR"]).T.to_string(

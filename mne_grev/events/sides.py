@@ -65,12 +65,15 @@ def prepare_sides(
         unpooled = replace(options, pool=False)
         prepared = prepare(epochs, unpooled, workers, groups=trials.side)
         signals, _ = contrast_epochs(_without_slope(prepared.signals, covariate))
+        sentence = "Removed the evoked response's slope along the covariate."
+        steps = [*prepared.provenance.steps, sentence]
         prepared = replace(
             prepared,
             signals=signals,
             recording=signals.decimated(prepared.decim),
             options=options,
             settings=replace(prepared.settings, pool=True),
+            provenance=replace(prepared.provenance, steps=steps),
         )
     prepared = with_order(prepared, workers)
     return prepared, _part(prepared.signals, trials)
@@ -80,24 +83,42 @@ def _without_slope(signals: Recording, covariate: np.ndarray) -> Recording:
     """Remove from each side, in place, the response that grows with the covariate.
 
     Like the average, it is the same wave in every epoch, and its latencies look causal.
+    Subtracting it would make the epochs depend on each other. So they are mixed by the
+    reflection that moves it into one epoch (Householder's), which is then left out.
     """
-    units = signals.units
+    units, used_up = signals.units, []
     x = signals.samples.reshape(signals.n_channels, len(units), -1)
     present = np.zeros(units.bounds[-1])
     for start, stop in signals.segments.tolist():
         present[start:stop] = 1
-    _, events = np.unique(np.asarray(units.events, str), return_inverse=True)
-    _, kinds = np.unique(2 * events + units.groups, return_inverse=True)
-    values = covariate[units.index]
-    centred = values - (np.bincount(kinds, values) / np.bincount(kinds))[kinds]
     for side in np.unique(units.groups):
-        own = units.groups == side
-        regressor = centred[own, None] * present.reshape(len(units), -1)[own]
-        squares = np.square(regressor).sum(axis=0)
-        squares[squares <= (_ROUNDING * np.abs(values).max()) ** 2] = np.inf
-        slope = np.einsum("cet,et->ct", x[:, own], regressor) / squares
-        x[:, own] -= slope[:, None] * regressor
-    return signals
+        own = np.flatnonzero(units.groups == side)
+        values = covariate[units.index[own]]
+        events = _event_numbers(np.asarray(units.events, str)[own])
+        slope = _less_means(values, events)
+        if np.abs(slope).max() <= _ROUNDING * np.abs(values).max():
+            continue
+        extreme = np.abs(slope).argmax()
+        target = _less_means(1.0 * (own == own[extreme]), events)
+        target *= np.sign(slope[extreme]) / np.linalg.norm(target)
+        normal = (slope / np.linalg.norm(slope) + target)[:, None]
+        normal = normal * present.reshape(len(units), -1)[own]
+        normal /= np.maximum(np.linalg.norm(normal, axis=0), _ROUNDING)
+        x[:, own] -= 2 * normal * np.einsum("cet,et->ct", x[:, own], normal)[:, None]
+        used_up.append(units.bounds[own[extreme] :][:2])
+    return signals.without(np.array(used_up))
+
+
+def _event_numbers(events: np.ndarray) -> np.ndarray:
+    """Number the event types. Those of a single epoch share an average."""
+    _, numbers, counts = np.unique(events, return_inverse=True, return_counts=True)
+    return np.where(counts[numbers] > 1, numbers + 1, 0)
+
+
+def _less_means(values: np.ndarray, events: np.ndarray) -> np.ndarray:
+    """Subtract from each value the mean of its event type."""
+    means = np.bincount(events, values) / np.maximum(np.bincount(events), 1)
+    return values - means[events]
 
 
 def _part(signals: Recording, trials: Trials) -> list[Side]:
@@ -111,12 +132,13 @@ def _part(signals: Recording, trials: Trials) -> list[Side]:
             "and one epoch for the evoked response of each event type."
         )
     blocks = [np.arange(len(own)) * n_blocks // len(own) for own in members]
-    if trials.covariate is None:
+    if trials.covariate is None or trials.weights is None:
         parts = zip(members, blocks, (1.0, -1.0), strict=False)
         return [Side(signals.select(own), block, sign) for own, block, sign in parts]
 
     values = [trials.covariate[units.index[own]] for own in members]
-    weights = [np.abs(own) / np.abs(own).mean() for own in values]
+    ranks = [trials.weights[units.index[own]] for own in members]
+    weights = [own / own.mean() for own in ranks]
     high, low = (np.average(v, weights=w) for v, w in zip(values, weights, strict=True))
     return [
         Side(

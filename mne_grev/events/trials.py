@@ -1,8 +1,9 @@
 """Which epochs are compared with which.
 
 Every design is a weighted sum of checks. Two conditions are one check minus another.
-A slope is the same for the epochs above and below the covariate's mean, each weighted
-by its distance from that mean: for a linear measure that is exactly least squares.
+A slope is that difference between the epochs of high and of low covariate, over the
+difference in the covariate. Each epoch weighs as much as its rank is from the middle
+one. That is nearly as precise as least squares, and no outlier can dominate it.
 """
 
 from __future__ import annotations
@@ -31,16 +32,19 @@ class Trials:
     names : list of str | None
         The two conditions, if that is what the sides are.
     covariate : ndarray, shape (n_epochs,) | None
-        The covariate less its mean, if the sides are above and below that.
+        The covariate, if the sides are its high and its low values.
+    weights : ndarray, shape (n_epochs,) | None
+        With it, how far each epoch's rank is from the middle one.
     """
 
     side: np.ndarray
     names: list[str] | None = None
     covariate: np.ndarray | None = None
+    weights: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         if min(self.counts) < _FEWEST_EPOCHS:
-            where = " above and below the mean" * (self.covariate is not None)
+            where = " of high and low covariate" * (self.covariate is not None)
             raise ValueError(
                 f"A contrast needs at least {_FEWEST_EPOCHS} epochs on each side, got "
                 f"{' and '.join(map(str, self.counts))}{where}. For long recordings, "
@@ -77,7 +81,7 @@ def choose_trials(
     kept = np.isin(epochs.selection, good.selection)
     if covariate is not None:
         values = _read_covariate(good, covariate, in_a[kept])
-        return good, _about_the_mean(values, covariate)
+        return good, _high_and_low(values, covariate)
     names = None if b is None else [_name(a, "a"), _name(b, "b")]
     if n_shared := np.count_nonzero(in_a & in_b):
         raise ValueError(
@@ -141,11 +145,13 @@ def _read_covariate(epochs: mne.BaseEpochs, name: Any, used: np.ndarray) -> np.n
     return np.where(used & known, values, np.nan)
 
 
-def _about_the_mean(values: np.ndarray, name: str) -> Trials:
-    if len(np.unique(values[~np.isnan(values)])) < 2:
+def _high_and_low(values: np.ndarray, name: str) -> Trials:
+    """Part epochs at the middle rank. One of just that rank says nothing of a slope."""
+    known = ~np.isnan(values)
+    _, level, counts = np.unique(values[known], return_inverse=True, return_counts=True)
+    if len(counts) < 2:
         raise ValueError(f"The covariate {name!r} does not vary between the epochs.")
-    centred = values - np.nanmean(
-        values
-    )  # an epoch at the mean says nothing of a slope
-    side = np.select([centred > 0, centred < 0], [0, 1], LEFT_OUT)
-    return Trials(side, covariate=centred)
+    ranks = np.zeros(len(values))
+    ranks[known] = (np.cumsum(counts) - counts / 2 - counts.sum() / 2)[level]
+    side = np.select([ranks > 0, ranks < 0], [0, 1], LEFT_OUT)
+    return Trials(side, covariate=values, weights=np.abs(ranks))

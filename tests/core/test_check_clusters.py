@@ -17,9 +17,10 @@ def test_the_same_data_take_the_same_sign_in_every_window():
 
 
 def test_clusters_find_a_weak_wide_link_that_single_tests_miss():
+    weak = {"link": 0.12, "span": (0, 1)}
     clusters, single = np.sum(
         [
-            study.power_study("check", "weak", np.random.default_rng(s), study.FREQS)
+            study.power_study("check", weak, np.random.default_rng(s), study.FREQS)
             for s in range(6)
         ],
         axis=0,

@@ -108,7 +108,7 @@ def test_a_covariate_of_two_values_is_two_conditions_in_its_own_units(epochs):
 
 
 def test_a_link_that_grows_with_a_covariate_is_found_despite_gaps():
-    epochs = make("covariate", link=1.0, span=(-1, 1), mixing=0)
+    epochs = make("covariate", link=0.4, span=(-1, 1), mixing=0)
     epochs.metadata = epochs.metadata.assign(
         rt=epochs.metadata.rt.mask(np.arange(80) < 3)
     )
@@ -131,6 +131,16 @@ def test_evoked_responses_and_power_are_no_change_in_a_link(design):
     assert study.run_contrast(
         design, epochs, remove_evoked=False, rng=0
     ).significant.any()
+
+
+def test_one_far_value_of_a_covariate_does_not_decide_the_test():
+    epochs = make("covariate", steady=0.3)
+    rt = epochs.metadata.rt
+    t = []
+    for far in 2, 200:
+        epochs.metadata = epochs.metadata.assign(rt=rt.mask(rt == rt.max(), far))
+        t.append(contrast(epochs, covariate="rt", **OPTIONS).get_data("t"))
+    assert np.nanmax(np.abs(t[0] - t[1])) < 1
 
 
 def test_intervals_cover_the_mean_over_studies():
