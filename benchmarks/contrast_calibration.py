@@ -69,7 +69,7 @@ def simulate(
 def make_epochs(design, rng, **events):
     """Make one subject's trials, in which the events go with what a design tests.
 
-    One trial in four is of condition "a". Reaction times are skewed, and one is far out.
+    A quarter are of condition "a". Reaction times are skewed, and one is far out.
     """
     codes = rng.permutation(np.repeat([1, 2], [N_TRIALS // 4, 3 * N_TRIALS // 4]))
     rt = rng.lognormal(-1, 0.3, N_TRIALS)
