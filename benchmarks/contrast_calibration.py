@@ -13,7 +13,6 @@ from joblib import Parallel, delayed
 from scipy.signal import lfilter
 
 import mne_grev as grev
-from mne_grev.events import contrast
 
 SFREQ, N_CHANNELS, N_TRIALS, RUN_IN = 100.0, 4, 80, 50
 TIMES = np.arange(-45, 75) / SFREQ
@@ -93,9 +92,9 @@ def make_epochs(design, rng, **events):
 def run_contrast(design, epochs, **options):
     """Test the design."""
     if design == "conditions":
-        return contrast(epochs, "a", "b", **OPTIONS | options)
+        return grev.contrast(epochs, "a", "b", **OPTIONS | options)
     asked = {"baseline": (None, 0)} if design == "baseline" else {"covariate": "rt"}
-    return contrast(epochs, **asked, **OPTIONS | options)
+    return grev.contrast(epochs, **asked, **OPTIONS | options)
 
 
 def run_check(data, **options):

@@ -5,7 +5,6 @@ python benchmarks/group_calibration.py --studies 20
 
 import argparse
 import sys
-import warnings
 
 import mne
 import numpy as np
@@ -71,8 +70,7 @@ def run_study(analysis, network, ratio, order, seed, planted=0.0):
         return [ANALYSES[analysis](x, sfreq=SFREQ, order=order) for x in recordings]
 
     options = {"n_permutations": N_PERMUTATIONS, "rng": rng}
-    with warnings.catch_warnings(), mne.use_log_level("ERROR"):
-        warnings.filterwarnings("ignore", "The model order differs")
+    with mne.use_log_level("ERROR"):
         a = analyse(same, N_TIMES)
         b, c = (analyse(group, ratio * N_TIMES, planted) for group in (same, others))
         table = draw_table(subjects, rng)

@@ -17,6 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..analysis.building import build_result
+from ..analysis.checking import withheld_links
 from ..analysis.measuring import Measured, Quantities, blank_measures, measure_recording
 from ..analysis.preparing import Prepared
 from ..analysis.summing import TooLittleDataError
@@ -174,6 +175,7 @@ class Meter:
         self.fits.append(replace(measured, measures={}, terms={}))
         if prepared.axis is not None:  # this bias takes all samples to weigh the same
             measured.measures["gc_bias"] *= side.unevenness
+        measured.measures.update(withheld_links(prepared, measured))
         check = build_result(ReversalCheck, prepared, measured)
         influence, unsteady = measured.terms[self.measure]
         shares = measured.shares.astype(np.float32)

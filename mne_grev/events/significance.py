@@ -36,7 +36,10 @@ def judge(
     measures = inference.describe(estimate)
     measures["p"][~tested] = np.nan
     if not tested.any():
-        raise ValueError("No link is left to test: all are flat or withheld.")
+        raise ValueError(
+            "No link is left to test: the channels are flat, or equipment delays may "
+            "explain every link. Leave out the channels that diagnose() names."
+        )
 
     regressors = Regressors.mean(n_blocks)
     inference.warn_if_powerless(regressors, "blocks of epochs", "Add epochs.")

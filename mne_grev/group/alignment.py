@@ -91,15 +91,20 @@ def check_coverage(
     covered: np.ndarray, names: list[str], results: list[Result]
 ) -> None:
     """Refuse if no link is left, and name the nodes that lost all of theirs."""
+    reason = ""
+    if any("withheld" in result.measures for result in results):
+        reason = " Links that equipment delay may explain count as missing."
     if not covered.any():
         raise ValueError(
-            f"The results have too few links in common, among {listing(names)}. "
-            "Nodes are matched by name: use rename() if they are spelt differently."
+            f"The results have too few links in common, among {listing(names)}. Nodes "
+            f"are matched by name: use rename() if they are spelt differently.{reason}"
         )
     had = [_linked(r.computed, r.names) for r in results]
     lost = sorted(set().union(*had) - _linked(covered, names))
     if lost:
-        warn(f"Too few results have links of {listing(lost)}, so those are NaN.")
+        warn(
+            f"Too few results have links of {listing(lost)}, so those are NaN.{reason}"
+        )
 
 
 def _linked(cells: np.ndarray, names: list[str]) -> set[str]:

@@ -162,7 +162,7 @@ def _members(result: Result, node: str) -> list[str]:
 def _good_channels(result: Result) -> list[str]:
     """List the channels that a result's nodes could have had, as far as is known."""
     in_nodes = [c for node in (result.settings.nodes or {}).values() for c in node]
-    return result.provenance.get("good_channels") or in_nodes
+    return result.provenance.good_channels or in_nodes
 
 
 def _same_node(one: Result, other: Result, node: str) -> bool:

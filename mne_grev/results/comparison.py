@@ -131,7 +131,7 @@ class GroupResult(ThresholdedResult):
     def _describe_permutations(self) -> str:
         settings = self.settings
         # Results in format 1 do not state their level, which was fixed.
-        level = settings.get("cluster_alpha") or 0.05
+        level = settings.cluster_alpha or 0.05
         draws = "sign flips"
         if (
             settings.design in ("independent", "regression")

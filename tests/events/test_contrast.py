@@ -212,3 +212,23 @@ def test_only_epochs_are_contrasted(epochs):
         contrast(epochs.get_data(), baseline=(None, 0))
     with pytest.raises(TypeError, match="concatenate_epochs"):
         contrast(epochs["a"], epochs["b"])
+
+
+def test_nodes_are_the_same_components_in_both_conditions(epochs):
+    nodes = {"L": ["0", "2"], "R": ["1", "3"]}
+    result = contrast(epochs, "a", "b", nodes=nodes, n_components=1, **OPTIONS)
+    x = epochs.get_data()
+    x -= x.mean(axis=-1, keepdims=True)
+    for code in 1, 2:
+        x[epochs.events[:, 2] == code] -= x[epochs.events[:, 2] == code].mean(axis=0)
+    signals = [
+        np.linalg.svd(np.hstack(x[:, i::2]), False)[0][:, 0] @ x[:, i::2]
+        for i in (0, 1)
+    ]
+    info = mne.create_info(["L", "R"], 100, "eeg")
+    by_hand = mne.EpochsArray(
+        np.stack(signals, 1), info, epochs.events, event_id=epochs.event_id
+    )
+    assert_allclose(
+        result.get_data("t"), contrast(by_hand, "a", "b", **OPTIONS).get_data("t"), 1e-3
+    )

@@ -139,7 +139,7 @@ def test_a_measure_of_unknown_bias_must_not_go_with_the_amount_of_data():
 
 
 def test_too_many_tests_are_refused(monkeypatch):
-    monkeypatch.setenv("MNE_GREV_MAX_MEMORY_GB", "1e-4")
+    monkeypatch.setenv("MNE_GREV_MAX_MEMORY_GB", "1e-5")
     with pytest.raises(ValueError, match="average_bands"):
         regress(CHECKS, TABLE, "age")
 
