@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from html import escape
 from typing import TYPE_CHECKING, Any
 
+from ..schema.measures import MEASURES, traits_of
 from .references import cited_in
 
 if TYPE_CHECKING:
@@ -42,7 +43,14 @@ def blank_missing(data: pd.DataFrame) -> pd.DataFrame:
 def frame(data: pd.DataFrame) -> str:
     """Make a table from a data frame."""
     data = blank_missing(data)
-    return table({name.replace("_", " ").capitalize(): data[name] for name in data})
+    return table({_heading(name): data[name] for name in data})
+
+
+def _heading(column: str) -> str:
+    """Turn a column's name into words, such as "gc_back" into "GC back"."""
+    first, *others = column.split("_")
+    opening = MEASURES[first].label if first in MEASURES else first.capitalize()
+    return " ".join([opening, *(traits_of(word).label for word in others)])
 
 
 def methods(paragraphs: list[str]) -> str:

@@ -55,7 +55,7 @@ class Interactions(list):
         return "Sources were searched for."
 
     def to_data_frame(self):
-        return pd.DataFrame({"delay_ms": [12.0]})
+        return pd.DataFrame({"gc_back": [0.12]})
 
     def plot(self, show):
         return plt.figure(figsize=(1, 1))
@@ -75,6 +75,7 @@ def test_conclusions_come_before_any_figure():
         assert escape(text) in boxes["warning"]
     assert f"Undecided: {check.undecided.sum()}" in boxes["primary"]
     assert escape("Cut <x>.") in boxes["info"]
+    assert "<th>GC back</th>" in html
     assert "Sources were searched for." in html and not plt.get_fignums()
 
 
