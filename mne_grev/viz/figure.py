@@ -107,7 +107,7 @@ def colour_bar(
     bar.set_label("\n".join(lines), fontsize=size + 1, labelpad=2, **PLAIN)
     bar.ax.tick_params(labelsize=size, length=2, width=0.5, pad=2)
     bar.ax.yaxis.get_offset_text().set_fontsize(size)
-    bar.outline.set_linewidth(0.5)  # type: ignore[operator]
+    bar.ax.spines["outline"].set_linewidth(0.5)
 
 
 def legend(owner: Any, entries: dict[str, Artist], **where: Any) -> None:
