@@ -16,13 +16,13 @@ from ..results.files import FileName
 from ..utils.messages import logger, warn
 from ..utils.names import is_several
 from ..utils.validation import check_option
-from .anatomy import ATLAS, Anatomy
-from .bids import is_bids_root
-from .finding import find_sources, split_by_event
 from .job import Job
-from .montage import load_montage
-from .paths import absolute, is_pattern
-from .readers import Reader
+from .reading.anatomy import ATLAS, Anatomy
+from .reading.bids import is_bids_root
+from .reading.finding import find_sources, split_by_event
+from .reading.montage import load_montage
+from .reading.paths import absolute, is_pattern
+from .reading.readers import Reader
 from .recipe import Recipe
 from .running import run_study
 from .study import Study

@@ -14,17 +14,17 @@ from ..group import average, compare, regress
 from ..results import GroupResult, Result, read_granger, write_csv
 from ..results.files import FileName
 from ..utils.messages import warn
-from .conditions import Sample, draw_sample
-from .entities import Wanted, bare, spell
+from .conditions import Sample, draw_sample, name_condition
 from .errors import collecting_warnings
-from .folder import checksum, open_folder, read_contents
 from .job import work_key
-from .outputs import REPORT, RESULT
-from .participants import read_participants
-from .paths import absolute
-from .report import writing_report
+from .reading.entities import Wanted, bare, spell
+from .reading.participants import read_participants
+from .reading.paths import absolute
 from .running import RECORDINGS, read_outcomes
-from .tables import Outcome
+from .writing.folder import checksum, open_folder, read_contents
+from .writing.outputs import REPORT, RESULT
+from .writing.report import writing_report
+from .writing.tables import Outcome
 
 _RESULT, _LINKS, _SUBJECTS = "compare-grev.h5", "links.csv", "subjects.csv"
 _OWNER = "compare"
@@ -76,14 +76,15 @@ def compare_study(
             for condition in sample.conditions
         ]
         result = _test(groups, sample, values, term, {"rng": 0} | options)
-        labels = [spell(selection) for selection in selections]
         if b is not None:
+            labels = [name_condition(a, b), name_condition(b, a)]
             result.settings = replace(result.settings, conditions=labels)
         with folder.publish(_OWNER, key) as staging:
             result.save(staging / _RESULT)
             result.to_csv(staging / _LINKS)
             write_csv(subjects, staging / _SUBJECTS)
-            _write_report(staging / REPORT, result, labels, warnings())
+            title = " minus ".join(map(spell, selections))
+            _write_report(staging / REPORT, result, title, warnings())
     for text in warnings():
         warn(text)
     return Comparison(result, sample, out / REPORT)
@@ -188,7 +189,7 @@ def _subject_table(sample: Sample, covariates: Covariates) -> pd.DataFrame:
 
 
 def _write_report(
-    path: Path, result: GroupResult, labels: list[str], warnings: list[str]
+    path: Path, result: GroupResult, title: str, warnings: list[str]
 ) -> None:
-    with writing_report(path, " minus ".join(labels)) as report:
+    with writing_report(path, title) as report:
         result.add_to_report(report, warnings=warnings)

@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ..utils.messages import listing
-from .entities import FULL_NAMES, Wanted, bare, check_wanted, is_wanted, spell
-from .participants import Participants
-from .tables import Outcome
+from .reading.entities import FULL_NAMES, Wanted, bare, check_wanted, is_wanted, spell
+from .reading.participants import Participants
+from .writing.tables import Outcome
 
 
 @dataclass(frozen=True)
@@ -68,6 +68,16 @@ def draw_sample(
         for group in groups
     ]
     return Sample(conditions, paired, left_out)
+
+
+def name_condition(own: Wanted, other: Wanted) -> str:
+    """Name a condition by what sets it apart, as "closed" or "run 1"."""
+    parts = []
+    for key, values in own.items():
+        if values != other.get(key):
+            text = " and ".join(values)
+            parts.append(f"{key} {text}" if text[:1].isdecimal() else text)
+    return ", ".join(parts)
 
 
 def _select(

@@ -10,12 +10,14 @@ from typing import Any
 
 from .. import __version__
 from ..schema.record import plain
+from .analysing import Lags, analyse, choose_lags
 from .errors import collecting_warnings
-from .folder import Folder, open_folder, read_contents
-from .outputs import NAMES, RESULT
-from .recipe import Lags, OpenRecording, Recipe
-from .sources import Source
-from .tables import Outcome, describe
+from .opening import OpenRecording
+from .reading.sources import Source
+from .recipe import Recipe
+from .writing.folder import Folder, open_folder, read_contents
+from .writing.outputs import NAMES, RESULT
+from .writing.tables import Outcome, describe
 
 
 def work_key(*ingredients: Any) -> str:
@@ -59,7 +61,7 @@ class Job:
             saved = read_contents(self.folder).facts.get("choices", {})
             if key in saved and not self.overwrite:
                 return key, Lags(*saved[key])
-            return key, recording.choose_lags(decim)
+            return key, choose_lags(recording, decim)
 
     def run(self) -> Outcome:
         """Check the recording and write its outputs, unless they are up to date."""
@@ -75,7 +77,7 @@ class Job:
                 cells = folder.contents.facts["cells"]
                 return self.outcome("up to date", key=key, cells=cells)
             self._make_way(folder, owner, key)
-            findings = recording.analyse(self.shared)
+            findings = analyse(recording, self.shared)
             cells = describe(findings, warnings())
             facts = {"cells": cells, "choices": self.choices}
             with folder.publish(owner, key, **facts) as staging:

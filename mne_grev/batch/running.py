@@ -14,13 +14,13 @@ from statistics import median_low
 from ..core.workers import start_workers
 from ..results import write_csv
 from ..utils.messages import listing, warn
-from .folder import Folder, open_folder, read_contents
+from .analysing import Lags
 from .job import Job
 from .processes import Failure, run_tasks
-from .recipe import Lags
-from .sources import Source
+from .reading.sources import Source
 from .study import Study
-from .tables import Outcome, link_table, recording_table
+from .writing.folder import Folder, open_folder, read_contents
+from .writing.tables import Outcome, link_table, recording_table
 
 RECORDINGS, _LINKS = "group.csv", "group-links.csv"
 _OWNER = "study"

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from ..results import ReversalCheck, read_granger
 from ..results.summary import ReprMixin
-from .outputs import RESULT
-from .tables import Outcome, recording_table
+from .writing.outputs import RESULT
+from .writing.tables import Outcome, recording_table
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -6,7 +6,7 @@ import argparse
 from typing import Any, NoReturn
 
 from .. import __version__
-from ..batch.anatomy import ATLAS
+from ..batch.reading.anatomy import ATLAS
 from . import flags
 
 

@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 import io
+import logging
 import os
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import mne
 
 from ..batch import Study, check_files
-from ..batch.bids import is_bids_root
 from ..batch.errors import collecting_warnings, one_line
-from ..batch.outputs import INTERACTIONS, REPORT
-from ..batch.paths import absolute, expand
+from ..batch.reading.bids import is_bids_root
+from ..batch.reading.paths import absolute, expand
 from ..batch.running import RECORDINGS
+from ..batch.writing.outputs import INTERACTIONS, REPORT
 from ..results import read_granger
+from ..utils.messages import logger
 from .arguments import keywords, make_parser
 
 _MOST_JOBS = 4  # each needs the memory of a whole analysis
@@ -47,6 +50,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with (
             mne.use_log_level("warning" if quiet else "info"),
+            _without_running_commentary(),
             collecting_warnings() as warnings,
         ):
             text, failed = run(flags)
@@ -64,6 +68,20 @@ def main(argv: Sequence[str] | None = None) -> int:
     for path, message in failed.items():
         _complain(f"error: {path}: {message}")
     return int(bool(failed))
+
+
+@contextmanager
+def _without_running_commentary() -> Iterator[None]:
+    """Keep the progress bars, but drop the log's lines, which the summary repeats."""
+
+    def is_warning(record: logging.LogRecord) -> bool:
+        return record.levelno >= logging.WARNING
+
+    logger.addFilter(is_warning)
+    try:
+        yield
+    finally:
+        logger.removeFilter(is_warning)
 
 
 def _complain(text: str) -> None:

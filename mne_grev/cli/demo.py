@@ -8,9 +8,9 @@ import numpy as np
 
 from .. import __version__
 from ..analysis import check_time_reversal
-from ..batch.folder import open_folder
-from ..batch.outputs import NAMES, REPORT, Findings
-from ..batch.paths import absolute
+from ..batch.reading.paths import absolute
+from ..batch.writing.folder import open_folder
+from ..batch.writing.outputs import NAMES, REPORT, Findings
 from ..diagnostics import diagnose
 from ..results import ReversalCheck
 from ..simulation import Simulation, mixed_network

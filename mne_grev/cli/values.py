@@ -8,7 +8,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from ..batch.side_files import read_regions
+from ..batch.reading.side_files import read_regions
 
 _NUMBER = r"(\d+\.?\d*|\.\d+)"
 _BAND = re.compile(rf"(?:(.+)[=:])?{_NUMBER}[-,:]{_NUMBER}")

@@ -66,7 +66,9 @@ def test_from_a_bids_tree_to_a_group_report(study, quick, capsys):
     assert absence in Path("out/report.html").read_text("utf-8")
     subjects = pd.read_csv("out/subjects.csv", dtype=str).set_index("subject")
     assert subjects.index[subjects["status"] == "used"].tolist() == COMPLETE
-    assert grev.read_granger("out/compare-grev.h5").provenance.subjects[0] == COMPLETE
+    result = grev.read_granger("out/compare-grev.h5")
+    assert result.provenance.subjects[0] == COMPLETE
+    assert result.settings.conditions == ["closed", "open"]
     assert run(f"compare '{study}' --out out --a task=open") == 1  # never unasked
 
 

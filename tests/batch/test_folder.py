@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from batch.recordings import snapshot
 
-from mne_grev.batch.folder import Folder, open_folder
+from mne_grev.batch.writing.folder import Folder, open_folder
 
 
 def publish(path, key, *names):

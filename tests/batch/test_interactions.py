@@ -8,7 +8,6 @@ from batch.recordings import RESULT, make_raw, run
 
 import mne_grev as grev
 from mne_grev.analysis import preparing
-from mne_grev.sources import find_interactions
 
 pytestmark = pytest.mark.usefixtures("quick")
 FOUND = Path("out/interactions-grev.h5")
@@ -26,7 +25,7 @@ def save_cap(n_channels, kind="eeg", seconds=30):
 
 
 def test_a_cap_is_searched_and_prepared_once(monkeypatch, capsys):
-    expected = find_interactions(save_cap(16), rng=0)
+    expected = grev.find_interactions(save_cap(16), rng=0)
     cleanings, clean = [], preparing.clean
     monkeypatch.setattr(preparing, "clean", lambda *a: cleanings.append(a) or clean(*a))
     assert run("check a_raw.fif --out out") == 0

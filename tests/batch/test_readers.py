@@ -8,8 +8,8 @@ from batch.recordings import RESULT, make_raw, run, save
 from scipy.io import savemat
 
 import mne_grev as grev
-from mne_grev.batch.entities import read_entities
-from mne_grev.batch.finding import find_sources
+from mne_grev.batch.reading.entities import read_entities
+from mne_grev.batch.reading.finding import find_sources
 
 pytestmark = [pytest.mark.usefixtures("quick"), pytest.mark.filterwarnings("ignore")]
 

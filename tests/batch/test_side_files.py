@@ -5,9 +5,9 @@ import pytest
 from batch.recordings import RESULT, run, save
 
 import mne_grev as grev
-from mne_grev.batch.participants import read_participants
-from mne_grev.batch.positions import read_positions
-from mne_grev.batch.side_files import read_regions
+from mne_grev.batch.reading.participants import read_participants
+from mne_grev.batch.reading.positions import read_positions
+from mne_grev.batch.reading.side_files import read_regions
 
 pytestmark = pytest.mark.usefixtures("quick")
 

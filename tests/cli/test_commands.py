@@ -12,7 +12,7 @@ import pytest
 from batch.recordings import RESULT, make_raw, run, save, skip_drawing
 
 import mne_grev as grev
-from mne_grev.batch.outputs import NAMES
+from mne_grev.batch.writing.outputs import NAMES
 from mne_grev.cli.demo import simulate_and_check
 
 

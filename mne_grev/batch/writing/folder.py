@@ -16,7 +16,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..utils.messages import warn
+from ...utils.messages import warn
 from .lock import lock
 
 _RECORD, _STAGING = ".mne-grev.json", ".mne-grev-staging"

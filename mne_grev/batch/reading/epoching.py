@@ -8,7 +8,7 @@ from typing import Any
 import mne
 import numpy as np
 
-from ..utils.messages import listing
+from ...utils.messages import listing
 
 
 def cut_epochs(

@@ -13,7 +13,7 @@ import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from PIL import Image
 
-from ..report.section import FIGURES
+from ...report.section import FIGURES
 
 _NAMES = {title: name for name, (title, _) in FIGURES.items()}
 _NAMES["Diagnostic plots"] = "diagnosis"

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..diagnostics import Diagnosis
-from ..results import ReversalCheck, write_csv
-from ..results.interactions import Interactions
+from ...diagnostics import Diagnosis
+from ...results import ReversalCheck, write_csv
+from ...results.interactions import Interactions
 
 RESULT, INTERACTIONS, REPORT = "check-grev.h5", "interactions-grev.h5", "report.html"
 FIGURES = ("matrix.png", "graph.png", "comparison.png", "flow.png", "diagnosis.png")

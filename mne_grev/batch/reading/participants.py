@@ -7,7 +7,7 @@ import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..utils.messages import listing
+from ...utils.messages import listing
 from .entities import bare
 from .side_files import check_once, is_missing, read_rows, to_number
 

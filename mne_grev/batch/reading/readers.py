@@ -10,8 +10,8 @@ from typing import Any
 
 import mne
 
-from ..utils.validation import check_option
-from .errors import UnreadableError, reading
+from ...utils.validation import check_option
+from ..errors import UnreadableError, reading
 from .matlab import read_matlab
 from .paths import is_pattern
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import mne
 import numpy as np
 
-from .errors import reading
+from ..errors import reading
 from .side_files import check_once, read_rows, to_number
 
 _TABLES = (".csv", ".tsv", ".xyz")

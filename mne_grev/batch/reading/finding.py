@@ -11,7 +11,7 @@ from pathlib import Path
 
 import mne
 
-from ..results.files import FileName
+from ...results.files import FileName
 from .bids import find_recordings, is_bids_root
 from .entities import Wanted, check_wanted, is_wanted, match_pattern, read_entities
 from .paths import absolute, expand

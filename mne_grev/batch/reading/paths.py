@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from glob import glob
 from pathlib import Path
 
-from ..results.files import FileName
+from ...results.files import FileName
 
 
 def absolute(path: FileName) -> Path:

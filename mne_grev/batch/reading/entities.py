@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from ..utils.messages import listing
+from ...utils.messages import listing
 from .paths import stem
 
 Entities = Mapping[str, str]

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..results import read_granger
-from ..schema.record import plain
-from .entities import MAIN_ENTITIES
+from ...results import read_granger
+from ...schema.record import plain
+from ..reading.entities import MAIN_ENTITIES
 from .outputs import RESULT, Findings
 
 if TYPE_CHECKING:

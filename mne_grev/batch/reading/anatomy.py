@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import mne
 
-from ..results.files import FileName
+from ...results.files import FileName
+from ..errors import reading
 from .entities import Entities
-from .errors import reading
 from .paths import absolute
 
 ATLAS = "atlas"  # as ``nodes``, it stands for the atlas's regions
@@ -59,6 +60,13 @@ class Anatomy:
                 subject, self.atlas, subjects_dir=self.subjects_dir
             )
         return [x for x in labels if not x.name.lower().startswith(_NOT_CORTEX)]
+
+
+def are_regions(nodes: Any) -> bool:
+    """Tell the regions of a brain from groups of channels."""
+    if isinstance(nodes, Mapping):
+        return any(isinstance(x, mne.Label | mne.BiHemiLabel) for x in nodes.values())
+    return nodes is not None
 
 
 def _is_sphere(forward: Any) -> bool:

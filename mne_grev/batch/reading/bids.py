@@ -12,10 +12,10 @@ from typing import Any
 import mne
 import numpy as np
 
-from ..inputs.marks import kind_of_mark
-from ..utils.validation import import_extra
+from ...inputs.marks import kind_of_mark
+from ...utils.validation import import_extra
+from ..errors import UnreadableError, reading
 from .entities import read_entities
-from .errors import UnreadableError, reading
 from .paths import stem
 from .readers import Reader
 

@@ -1,0 +1,1 @@
+"""Find recordings, and read them and the files that go with them."""

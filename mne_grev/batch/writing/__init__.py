@@ -1,0 +1,1 @@
+"""Write results, tables and reports, into folders that stay consistent."""
