@@ -15,6 +15,15 @@ LOST_SIZE = 10.0
 _RIDGE = 1e-6
 
 
+def chance(levels: np.ndarray) -> float:
+    """Return the chi-squared that any one term explains of these levels of asymmetry.
+
+    What exceeds noise counts as if it were the same in all bands, as the asymmetry of
+    a broadband link is.
+    """
+    return 1 + len(levels) * max(float(np.median(levels)) - 1, 0)
+
+
 @dataclass(frozen=True)
 class Asymmetry:
     """The time asymmetry of cross-spectra ``R + iJ``, band by band.

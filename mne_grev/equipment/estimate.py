@@ -10,20 +10,18 @@ import numpy as np
 from ..core.blocks import Reader
 from ..core.frames import evenly, frame_starts
 from ..core.workers import Workers
-from . import evidence, mixing
+from . import evidence, layouts, mixing
+from .evidence import EVIDENT, SUSPECT
 from .filters import Response, convolve
 from .fitting import Fit
 from .lost import Lost, rebuilding_filters
+from .mixing import FEWEST_BANDS
 from .spectra import CrossSpectra, Survey, cross_spectra, survey
 
 # With fewer independent channels, one true link can pass for a set of delays.
 FEWEST_CHANNELS = 8
-_FEWEST_BANDS = 3
-# Evidence at which delays are fitted, and at which they are removed.
-_SUSPECT, _EVIDENT = 2.5, 6.0
-# Dependence in nats a channel: that of a band which shows phases, that of the most
-# mixed bands, and the part of the latter which no tree of links explains.
-_COHERENT, _MIXED, _LOOPED = 0.03, 0.2, 0.04
+# A channel's phase is too rough to remove past this misfit. Real EEG reaches 7.
+_MISFIT = 20.0
 # The search takes a quarter of the frames, or this many, and the final fit all of them
 # up to this many.
 _FIRST_FRAMES, _MOST_FRAMES = 512, 2**15
@@ -63,29 +61,46 @@ class Estimate:
 
 
 def estimate(
-    read: Reader, n: int, segments: np.ndarray, sfreq: float, workers: Workers
+    read: Reader,
+    places: np.ndarray,
+    segments: np.ndarray,
+    sfreq: float,
+    workers: Workers,
 ) -> Estimate:
-    """Measure the equipment of n channels of one type, or raise :class:`CannotTell`."""
-    found = _look(read, n, segments, sfreq)
-    if len(found.live) < n:
-        read = partial(read_rows, read, found.live)
+    """Measure the equipment of channels of one type, or raise :class:`CannotTell`.
+
+    ``places`` are the channels' rising positions in the file.
+    """
+    found = _look(read, len(places), segments, sfreq)
+    if len(found.live) < len(places):
+        read, places = partial(read_rows, read, found.live), places[found.live]
     starts = frame_starts(segments, found.length + 1, found.length // 2)
     some = evenly(starts, min(max(_FIRST_FRAMES, len(starts) // 4), _MOST_FRAMES))
-    spectra = _mixed_bands(cross_spectra(read, found, some, workers), found)
-    fit, evident = _search(spectra, found)
-    response, top = _centred(fit.response), float(spectra.freqs[-1])
+    spectra = cross_spectra(read, found, some, workers)
+    try:
+        fit, evident = _search(_mixed_bands(spectra, found), found)
+    except CannotTell:
+        if (converter := _one_converter(spectra, found, places)) is None:
+            raise
+        return converter
+    top = float(fit.spectra.freqs[-1])
     if not evident:
-        return Estimate(found.live, response, top)
+        nothing = Estimate(found.live, _centred(fit.response), top)
+        return _one_converter(spectra, found, places) or nothing
 
     # Frames blur a delay of several samples, so the last steps see corrected data.
+    response = _centred(fit.response)
     corrected = partial(_read_corrected, read, segments, response.inverse_taps())
-    bins = np.rint(spectra.freqs * found.length / (2 * np.pi)).astype(int)
+    bins = np.rint(fit.spectra.freqs * found.length / (2 * np.pi)).astype(int)
     starts = evenly(starts, _MOST_FRAMES)
     spectra = cross_spectra(corrected, replace(found, bins=bins), starts, workers)
     fit = replace(fit, spectra=spectra, response=response, removed=response.terms)
     fit = fit.converged().with_shapes()
     result = Estimate(found.live, _centred(fit.response), top, evident=True)
-    return _with_rebuilding(result, fit, found.scale)
+    result = replace(result, doubtful=found.live[fit.misfit() > _MISFIT])
+    if fit.lost.patterns.size:
+        return _with_rebuilding(result, fit, found.scale)
+    return replace(result, response=layouts.simplified(fit, places) or result.response)
 
 
 def read_rows(read: Reader, rows: np.ndarray, start: int, stop: int) -> np.ndarray:
@@ -98,8 +113,8 @@ def _look(read: Reader, n: int, segments: np.ndarray, sfreq: float) -> Survey:
     too_few = CannotTell(f"there are fewer than {FEWEST_CHANNELS} independent channels")
     if n < FEWEST_CHANNELS:
         raise too_few
-    found = survey(read, n, segments, sfreq)
-    if found is None or len(found.bins) < 2 * _FEWEST_BANDS:
+    found = survey(read, n, segments, sfreq) if len(segments) else None
+    if found is None or len(found.bins) < 2 * FEWEST_BANDS:
         raise CannotTell("the data are too short or too narrow in frequency")
     # An average reference may take one dimension.
     if len(found.live) - max(found.empty.shape[1] - 1, 0) < FEWEST_CHANNELS:
@@ -109,42 +124,74 @@ def _look(read: Reader, n: int, segments: np.ndarray, sfreq: float) -> Survey:
 
 def _mixed_bands(spectra: CrossSpectra, found: Survey) -> CrossSpectra:
     """Keep the bands in which the channels are coherent, if they are mixed enough."""
-    if len(spectra.counts) < _FEWEST_BANDS:
+    if len(spectra.counts) < FEWEST_BANDS:
         raise CannotTell("the data are too short for so many channels")
-    coherencies = mixing.coherency(spectra.bands(), found.empty)
-    dependence = mixing.dependence(coherencies, spectra.counts)
-    best = np.argsort(dependence)[-_FEWEST_BANDS:]
-    looped = dependence[best] - mixing.dependence_of_tree(coherencies[best])
-    # Taking a signal out of all channels makes loops in any network.
-    has_loops = found.empty.size or np.median(looped) > _LOOPED
-    if dependence[best].min() < _MIXED or not has_loops:
+    bands, enough = mixing.judge(spectra, found.empty)
+    if not enough:
         raise CannotTell("the channels are too little mixed to tell delays from links")
-    return spectra.only(dependence > _COHERENT)
+    return spectra.only(bands)
 
 
 def _search(spectra: CrossSpectra, found: Survey) -> tuple[Fit, bool]:
     """Fit as far as the data give cause to, and tell whether the fit is equipment."""
-    # A reference electrode that was dropped leaves no empty direction to betray it.
     lost = Lost.guess(found.empty, found.scale)
-    start = Fit.start(
-        spectra, lost if lost.n_known else lost.with_reference(found.scale)
-    )
-    n_bands = len(spectra.counts)
-    # Long delays wrap around in all but the lowest bands.
-    narrow = [evidence.predicted(start, count) for count in (1, 2)]
-    broad = [evidence.predicted(start, max(3, n_bands // part)) for part in (3, 2, 1)]
-    if max(narrow + broad) < _SUSPECT:
-        return replace(
-            start, response=start.response.plus(start.newton_step()[0])
-        ), False
-    fit = start.widened().with_shapes()
-    if max(*broad, evidence.achieved(start, fit)) < _EVIDENT:
-        return fit, False
-    if lost.n_known:
-        return fit, True
-    plain = replace(fit, lost=lost).converged().with_shapes()
-    need = evidence.improvement(plain.asymmetry, fit.asymmetry, len(found.live))
-    return (fit if need > _EVIDENT else plain), True
+    start = _average_referenced(Fit.start(spectra, lost), found.scale)
+    if evidence.suspicion(start) < SUSPECT:
+        response = start.response.plus(start.newton_step()[0])
+        return replace(start, response=response), False
+    fit = Fit.start(spectra, lost).widened()
+    if not lost.n_known and _may_lack_reference(fit, found.scale):
+        other = replace(start.widened(), spectra=spectra)
+        if (
+            evidence.improvement(fit.asymmetry, other.asymmetry, len(found.live))
+            > EVIDENT
+        ):
+            fit = other
+    evident = evidence.predicted(start) > EVIDENT or evidence.achieved(fit) > EVIDENT
+    return fit, evident and _shown_by_tied_channels(spectra, found)
+
+
+def _average_referenced(fit: Fit, scale: np.ndarray) -> Fit:
+    """Take a fit to the average reference, in which any earlier one has cancelled.
+
+    A reference electrode that was dropped leaves no empty direction to betray it.
+    """
+    if fit.lost.n_known:
+        return fit
+    lost = fit.lost.with_reference(scale)
+    ones, n = lost.patterns[:, 0], len(scale)
+    spectra = fit.spectra.mixed(np.eye(n) - np.outer(ones, ones) / n)
+    return replace(fit, spectra=spectra, lost=lost)
+
+
+def _may_lack_reference(fit: Fit, scale: np.ndarray) -> bool:
+    """Tell whether a subtracted reference explains more, or shows further delays."""
+    other = _average_referenced(replace(fit, shaped=np.zeros_like(fit.shaped)), scale)
+    gain = evidence.improvement(fit.asymmetry, other.asymmetry, len(scale))
+    return max(gain, evidence.suspicion(other)) > EVIDENT
+
+
+def _shown_by_tied_channels(spectra: CrossSpectra, found: Survey) -> bool:
+    """Tell whether delays show without the channels that have just one partner."""
+    tied = mixing.tied(spectra, found.empty)
+    if tied.all() or tied.sum() < FEWEST_CHANNELS:
+        return bool(tied.all())
+    lost = Lost.guess(found.empty[tied], found.scale[tied])
+    start = Fit.start(spectra.mixed(np.eye(len(tied))[tied]), lost)
+    return evidence.suspicion(_average_referenced(start, found.scale[tied])) > SUSPECT
+
+
+def _one_converter(
+    spectra: CrossSpectra, found: Survey, places: np.ndarray
+) -> Estimate | None:
+    """Look for a ramp, which shows in data that are too poor for free delays."""
+    response = layouts.ramp(spectra, places)
+    if response is None:
+        return None
+    # What a re-reference has spread cannot be rebuilt from such data.
+    doubtful = found.live if found.empty.size else found.live[:0]
+    top = float(spectra.freqs[-1])
+    return Estimate(found.live, response, top, evident=True, doubtful=doubtful)
 
 
 def _with_rebuilding(result: Estimate, fit: Fit, scale: np.ndarray) -> Estimate:

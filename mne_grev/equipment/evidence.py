@@ -2,8 +2,7 @@
 
 True links are asymmetric too, and some of their asymmetry always looks like delays.
 So each measure is a ratio like Fisher's F: the asymmetry explained for each term that
-was fitted, over the asymmetry left for each degree of freedom. What is left counts as
-if it were the same in all bands, as that of a broadband link is. Noise and true links
+was fitted, over the asymmetry left for each degree of freedom. Noise and true links
 give about 1.
 """
 
@@ -11,15 +10,28 @@ from __future__ import annotations
 
 import numpy as np
 
-from .asymmetry import Asymmetry
+from .asymmetry import Asymmetry, chance
 from .fitting import Fit
+from .mixing import FEWEST_BANDS
+
+# The evidence at which delays are fitted, and at which they are removed. Noise and
+# true links reached 3.5 in simulations and in recordings of sound equipment.
+SUSPECT, EVIDENT = 2.5, 6.0
 
 
-def _ratio(gain: float, n_terms: int, left: np.ndarray) -> float:
-    return gain / n_terms / (1 + len(left) * max(float(np.median(left)) - 1, 0))
+def suspicion(start: Fit) -> float:
+    """Return the evidence for further delays, which may be so long that they wrap."""
+    return max(predicted(start), _linear(start, 1), _linear(start, 2))
 
 
-def predicted(start: Fit, n_bands: int) -> float:
+def predicted(start: Fit) -> float:
+    """Return the evidence for further delays over at least a third of the bands."""
+    n_bands = len(start.basis)
+    counts = {max(FEWEST_BANDS, n_bands // part) for part in (3, 2, 1)}
+    return max(_linear(start, count) for count in counts)
+
+
+def _linear(start: Fit, n_bands: int) -> float:
     """Return the evidence for delays in the lowest bands, from one linear step."""
     found, low = start.asymmetry, slice(n_bands)
     step, gain = start.newton_step(n_bands)
@@ -27,16 +39,17 @@ def predicted(start: Fit, n_bands: int) -> float:
     curved = (found.hessian[low] @ phases[..., None])[..., 0]
     by_band = -(phases * (2 * found.gradient[low] + curved)).sum(axis=1)
     left = found.level[low] - by_band / (found.trust * found.n_pairs)[low]
-    return _ratio(gain, step.shape[1] - 1, left)
+    return gain / (step.shape[1] - 1) / chance(left)
 
 
-def achieved(start: Fit, fit: Fit) -> float:
+def achieved(fit: Fit) -> float:
     """Return the evidence for a response, beside the patterns that it ignores."""
-    before = Asymmetry.measure(start.spectra, fit.lost.turned(fit.phases))
-    return improvement(before, fit.asymmetry, int(fit.free.sum()) - 1)
+    before = Asymmetry.measure(fit.spectra, fit.lost.turned(fit.phases))
+    n_terms = int(fit.free.sum()) - 1 + fit.lost.n_unknown * len(fit.shaped)
+    return improvement(before, fit.asymmetry, n_terms)
 
 
 def improvement(before: Asymmetry, after: Asymmetry, n_terms: int) -> float:
     """Return the evidence for whatever leads from ``before`` to ``after``."""
     gain = (before.level - after.level) @ (after.n_pairs * after.trust)
-    return _ratio(float(gain), n_terms, after.level)
+    return float(gain) / n_terms / chance(after.level)

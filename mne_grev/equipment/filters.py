@@ -9,11 +9,11 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
-# Taps on each side that a fraction of a sample needs, and their window. With these
-# the phase is right to 0.001 rad up to 92% of Nyquist. At Nyquist nothing can shift.
-_SINC_TAPS, _KAISER_BETA = 32, 6.0
+# Taps on each side that a fraction of a sample needs, and their window. No filter can
+# shift at Nyquist, and these keep the dip there too narrow for a model to fit.
+_SINC_TAPS, _KAISER_BETA = 128, 5.0
 # Long segments are filtered in blocks of this many times the filter's length.
-_BLOCK = 14
+_BLOCK = 15
 
 
 @dataclass(frozen=True)
@@ -49,14 +49,21 @@ class Response:
         delays = self.terms[0] + slopes @ self.terms[1:]
         return math.ceil(np.abs(delays).max(initial=0))
 
-    def inverse_taps(self) -> np.ndarray:
-        """Return centred all-pass filters, (n, 2 reach + 1), that undo the lags."""
+    def inverse_taps(self, restored: np.ndarray | bool = False) -> np.ndarray:
+        """Return centred filters, (n, 2 reach + 1), that undo the lags.
+
+        They pass all frequencies alike, but for the channels marked as ``restored``.
+        Those also lose the gain that an analogue filter with their sine terms has. Its
+        phase is minimal, so that gain is ``exp(sum_k c[k] (cos(lags[k - 1] w) - 1))``.
+        """
         used = self.lags[self.terms[1:].any(axis=1)]
         flat = self.longest_delay() + math.ceil(used.max(initial=0))
         reach = flat + _SINC_TAPS
-        size = fft.next_fast_len(16 * reach, real=True)
-        phases = self.phases(2 * np.pi * fft.rfftfreq(size))
-        ideal = fft.irfft(np.exp(1j * phases.T), size)[:, np.arange(-reach, reach + 1)]
+        size = fft.next_fast_len(8 * reach, real=True)
+        freqs = 2 * np.pi * fft.rfftfreq(size)
+        log_gains = (np.cos(np.outer(freqs, self.lags)) - 1) @ self.terms[1:]
+        inverse = np.exp(1j * self.phases(freqs) - restored * log_gains)
+        ideal = fft.irfft(inverse.T, size)[:, np.arange(-reach, reach + 1)]
         slopes = np.kaiser(2 * _SINC_TAPS + 1, _KAISER_BETA)
         taps = ideal * np.insert(slopes, _SINC_TAPS, np.ones(2 * flat))
         return taps / taps.sum(axis=1, keepdims=True)
@@ -67,8 +74,12 @@ def convolve(x: np.ndarray, taps: np.ndarray) -> np.ndarray:
 
     Past its ends a segment is continued by its mirror image.
     """
-    (n, n_segments, n_times), overlap = x.shape, taps.shape[1] - 1
-    size = fft.next_fast_len(min(n_times, _BLOCK * overlap) + overlap, real=True)
+    n, n_segments, n_times = x.shape
+    if 1 < n_times < taps.shape[1]:
+        return _convolve_short(x, taps)
+    overlap = taps.shape[1] - 1
+    n_blocks = -(-n_times // (_BLOCK * overlap))
+    size = fft.next_fast_len(-(-n_times // n_blocks) + overlap, real=True)
     hop = size - overlap
     widths = (0, 0), (0, 0), (overlap // 2, overlap // 2 + -n_times % hop)
     gains, out = fft.rfft(taps, size)[:, None, None], np.empty(x.shape)
@@ -80,4 +91,22 @@ def convolve(x: np.ndarray, taps: np.ndarray) -> np.ndarray:
         spectra *= gains[rows]
         blocks = fft.irfft(spectra, size)[..., overlap:]
         out[rows] = blocks.reshape(len(padded), n_segments, -1)[..., :n_times]
+    return out
+
+
+def _convolve_short(x: np.ndarray, taps: np.ndarray) -> np.ndarray:
+    """Do the same by a matrix product, for segments that are shorter than the taps."""
+    n_times, reach = x.shape[-1], taps.shape[1] // 2
+    # Mirrored again and again, a segment is periodic. Fold the taps onto one period.
+    period, times = 2 * n_times - 2, np.arange(n_times)
+    folded = np.zeros((period, len(taps)))
+    np.add.at(folded, np.arange(-reach, reach + 1) % period, taps.T)
+    direct, mirrored = (
+        (times - times[:, None]) % period,
+        (times + times[:, None]) % period,
+    )
+    has_image = (times[:, None] > 0) & (times[:, None] < n_times - 1)
+    out = np.empty(x.shape)
+    for row, own in enumerate(folded.T):
+        out[row] = x[row] @ (own[direct] + has_image * own[mirrored])
     return out

@@ -20,6 +20,8 @@ _DELAY_SPREAD, _SINE_SPREAD = 2.0, 0.5
 # A channel gets sine terms if they explain this many times what chance would.
 _SHAPE_EVIDENCE = 5.0
 _MOST_STEPS = 12
+# The numbers of bands at which a fit pauses as it widens, and its tolerance there.
+_STAGES, _ROUGH = (1, 2, 4, 7, 10, 12), 10.0
 
 
 @dataclass(frozen=True)
@@ -88,41 +90,50 @@ class Fit:
         sines = np.arange(1, len(self.removed)) / _SINE_SPREAD
         return np.r_[1 / (_DELAY_SPREAD * self.response.lags[0]), sines] ** 2
 
+    def normal_matrix(self, n_bands: int | None = None) -> np.ndarray:
+        """Return half the curvature of chi-squared in the free terms."""
+        hessian, basis = self.asymmetry.hessian[:n_bands], self.basis[:n_bands]
+        term, channel = np.nonzero(self.free)
+        if self.shaped.any():
+            blocks = np.tensordot(basis[:, :, None] * basis[:, None], hessian, (0, 0))
+            normal = blocks[term[:, None], term, channel[:, None], channel]
+        else:
+            normal = np.tensordot(basis[:, 0] ** 2, hessian, 1)
+        return normal + np.diag(self._precision[term])
+
     def newton_step(self, n_bands: int | None = None) -> tuple[np.ndarray, float]:
         """Return a step in the terms, and the chi-squared that it should remove."""
         term, channel = np.nonzero(self.free)
-        basis, precision = self.basis[:n_bands, term], self._precision[term]
-        hessian = self.asymmetry.hessian[:n_bands]
-        if self.shaped.any():
-            hessian = hessian[:, channel[:, None], channel]
-        normal = np.einsum("fa,fab,fb->ab", basis, hessian, basis) + np.diag(precision)
-        slope = (basis * self.asymmetry.gradient[:n_bands, channel]).sum(axis=0)
-        slope += precision * self.response.terms[term, channel]
+        slopes = self.basis[:n_bands].T @ self.asymmetry.gradient[:n_bands]
+        slope = (slopes + self._precision[:, None] * self.response.terms)[term, channel]
+        normal = self.normal_matrix(n_bands)
         step = np.zeros(self.removed.shape)
         step[term, channel] = -np.linalg.solve(normal, slope)
         return step, float(-slope @ step[term, channel])
 
     def converged(self, tolerance: float = 1.0) -> Fit:
-        """Step until a step gains less than ``tolerance`` of chi-squared a channel."""
+        """Step until the gain is under ``tolerance`` times that of noise."""
         fit = self
         for _ in range(_MOST_STEPS):
-            step, gain = fit.newton_step()
+            noise, (step, gain) = 1 + fit.asymmetry.excess, fit.newton_step()
             fit = replace(fit, response=fit.response.plus(step))
             if fit.lost.n_unknown and len(fit.basis) > 2:
                 before = fit.asymmetry
                 fit = replace(fit, lost=fit.lost.refined(before, fit.phases))
                 gain += (before.level - fit.asymmetry.level) @ before.n_pairs
-            if gain < tolerance * len(self.shaped):
+            if gain < tolerance * len(self.shaped) * noise:
                 break
         return fit
 
     def widened(self) -> Fit:
-        """Fit the delays from the lowest band up, so that no phase wraps around."""
-        fit, n_bands = self, 1
-        while n_bands < len(self.spectra.counts):
-            fit = replace(fit, spectra=self.spectra.only(slice(n_bands))).converged()
-            n_bands *= 2
-        return replace(fit, spectra=self.spectra).converged()
+        """Fit from the lowest band up, so that no phase wraps around."""
+        fit, n_bands = self, len(self.spectra.counts)
+        for count in _STAGES[: np.searchsorted(_STAGES, n_bands)]:
+            fit = replace(fit, spectra=self.spectra.only(slice(count)))
+            fit = fit.converged(_ROUGH)
+            if 2 * count >= n_bands:
+                fit = fit.with_shapes(_ROUGH)
+        return replace(fit, spectra=self.spectra).converged().with_shapes()
 
     def shape_evidence(self) -> np.ndarray:
         """Return what sine terms would explain in each channel, over chance."""
@@ -133,14 +144,24 @@ class Fit:
         gain = (slope * np.linalg.solve(normal, slope[..., None])[..., 0]).sum(axis=1)
         return gain / (n_sines + len(self.basis) * found.excess + 1)
 
-    def with_shapes(self) -> Fit:
+    def misfit(self) -> np.ndarray:
+        """Return what a free phase would still explain in each channel, over chance.
+
+        It is the upper quartile over the bands, which a link or hum does not reach.
+        """
+        found = self.asymmetry
+        own = np.einsum("fii->fi", found.hessian).clip(1e-12)
+        by_band = found.gradient**2 / own / found.level.clip(1)[:, None]
+        return np.quantile(by_band, 0.75, axis=0)
+
+    def with_shapes(self, tolerance: float = 1.0) -> Fit:
         """Give sine terms to the channels that demand them, the clearest first."""
         fit = self
         for _ in range(_MOST_STEPS):
             evidence = np.where(fit.shaped, 0, fit.shape_evidence())
             # A channel's neighbours take some of the blame until it is corrected.
-            new = evidence > max(_SHAPE_EVIDENCE, evidence.max() / 4)
+            new = evidence > max(tolerance**0.5 * _SHAPE_EVIDENCE, evidence.max() / 4)
             if not new.any():
                 break
-            fit = replace(fit, shaped=fit.shaped | new).converged()
+            fit = replace(fit, shaped=fit.shaped | new).converged(tolerance)
         return fit

@@ -21,8 +21,8 @@ _FIRST_READS, _FIRST_SAMPLES = 8, 4096
 _EMPTY = 1e-7
 # A bin whose power comes from further away than this many bins holds leakage.
 _LEAKAGE = 0.6
-# Above this share of Nyquist, aliases have the wrong phase, and no short filter shifts.
-_HIGHEST = 0.92
+# Above this share of Nyquist, a bin also holds its mirror image.
+_HIGHEST = 0.95
 _MOST_BANDS, _FRAMES_A_TASK = 16, 256
 # The squared Hann window keeps a filter's stop band clear of leakage. Under it,
 # half-overlapping frames are independent, and bins 1 and 2 apart share this much.
@@ -124,18 +124,27 @@ class CrossSpectra:
         The matrix that averages bins into bands.
     counts : ndarray, shape (n_bands,)
         How many independent observations each band holds.
+    n_frames : int
+        How many a bin holds.
     """
 
     values: np.ndarray
     freqs: np.ndarray
     pooling: np.ndarray
     counts: np.ndarray
+    n_frames: int
 
     def only(self, bands: np.ndarray | slice) -> CrossSpectra:
         """Keep these bands."""
         used = self.pooling[bands].any(axis=0)
         pooling, counts = self.pooling[bands][:, used], self.counts[bands]
-        return CrossSpectra(self.values[used], self.freqs[used], pooling, counts)
+        values, freqs = self.values[used], self.freqs[used]
+        return CrossSpectra(values, freqs, pooling, counts, self.n_frames)
+
+    def mixed(self, matrix: np.ndarray) -> CrossSpectra:
+        """Replace the channels by real combinations of them, one for each row."""
+        matrix = matrix.astype(np.complex64)
+        return replace(self, values=matrix @ self.values @ matrix.T)
 
     def turned(self, phases: np.ndarray) -> CrossSpectra:
         """Advance each channel by its phases, (n_bins, n)."""
@@ -179,7 +188,7 @@ def cross_spectra(
     power = np.einsum("fii->f", values).real / n
     values /= np.where(power > 0, power, 1)[:, None, None]
     freqs = 2 * np.pi * found.bins / length
-    return CrossSpectra(values, freqs, *_pool(len(freqs), n_frames, n))
+    return CrossSpectra(values, freqs, *_pool(len(freqs), n_frames, n), n_frames)
 
 
 def _pool(n_bins: int, n_frames: int, n: int) -> tuple[np.ndarray, np.ndarray]:

@@ -85,7 +85,10 @@ class Alignment(Step):
     @cached_property
     def response(self) -> Response:
         """The phase lags of the channels."""
-        sines = [dict(map(tuple, self.record.sines.get(n, []))) for n in self.names]
+        sines = [
+            {lag: size for lag, size in self.record.sines.get(name, [])}
+            for name in self.names
+        ]
         lags = sorted({lag for terms in sines for lag in terms})
         delays = [self.sfreq * self.record.delays.get(name, 0) for name in self.names]
         amplitudes = [[terms.get(lag, 0) for terms in sines] for lag in lags]
@@ -113,7 +116,10 @@ class Alignment(Step):
     @cached_property
     def _taps(self) -> np.ndarray:
         every = list(dict.fromkeys([*self.names, *self.record.delays]))
-        return replace(self, names=every).response.inverse_taps()[: len(self.names)]
+        # A gain would move the signals that are to be rebuilt off their patterns.
+        restored = ~np.isin(every, list(self.record.patterns))
+        taps = replace(self, names=every).response.inverse_taps(restored)
+        return taps[: len(self.names)]
 
     @cached_property
     def _rebuilding(self) -> tuple[np.ndarray, np.ndarray]:
@@ -149,26 +155,29 @@ def estimate_alignment(
     types: Sequence[str],
     align: str | Mapping[str, float],
     workers: Workers,
+    places: Sequence[int] | None = None,
 ) -> Alignment:
     """Return the correction that the data demand, or the one that ``align`` gives.
 
     ``read(start, stop)`` returns the channels ``names`` in any units, and ``segments``
     holds their clean stretches. Each of the channel ``types`` is measured on its own.
+    ``places`` are the channels' rising positions in the file, if any were left out.
     """
     if isinstance(align, Mapping):
         given = Alignment(_given(align, names), list(names), sfreq)
-        if sum(given.trim) >= np.max(segments[:, 1] - segments[:, 0]):
+        if sum(given.trim) >= np.diff(segments).max(initial=0) > 0:
             raise ValueError(
                 "The delays in align are too long for these data: nothing would be "
                 "left. They must be in seconds."
             )
         return given
     found, reasons = [], {}
+    in_file = np.arange(len(names)) if places is None else np.array(places)
     for kind in dict.fromkeys(types):
         rows = np.flatnonzero(np.array(types) == kind)
         own = read if len(rows) == len(names) else partial(read_rows, read, rows)
         try:
-            result = estimate(own, len(rows), segments, sfreq, workers)
+            result = estimate(own, in_file[rows], segments, sfreq, workers)
             found.append(([names[row] for row in rows[result.rows]], result))
         except CannotTell as reason:
             reasons[kind] = str(reason)
