@@ -1,16 +1,18 @@
 """Measure error rates and power on data with a known answer.
 
-    python benchmarks/calibration.py [--sets 100] [--eegmmidb FOLDER]
+    python benchmarks/calibration.py [--sets 100] [--eegmmidb FOLDER] [--eeglab FILE]
 
 prints the tables of docs/validation.md. The folder holds EDF files of the EEG Motor
-Movement/Imagery Dataset; without it, the rows on real EEG are left out.
+Movement/Imagery Dataset; the file is EEGLAB's tutorial data. Without them, the rows on
+real EEG are left out.
 """
 
 import argparse
-import warnings
 from pathlib import Path
 
+import mne
 import numpy as np
+import oversampling
 import scenarios
 from joblib import Parallel, delayed
 
@@ -20,9 +22,7 @@ import mne_grev as grev
 def check(scenario, seed, **keywords):
     """Check one data set of a scenario."""
     data, needed = scenarios.draw(scenario, seed)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The order chosen")
-        return grev.check_time_reversal(data, verbose="error", **needed, **keywords)
+    return grev.check_time_reversal(data, verbose="error", **needed, **keywords)
 
 
 def below(result, measure):
@@ -33,6 +33,7 @@ def below(result, measure):
 def _usual(scenario, seed, order):
     """Return the links of the F-test at 5%, and of GC+mTRGC* at the paper's 2.5%."""
     plain = {"line_freq": None, "remove_evoked": False, "detrend": None}
+    plain |= {"align": None, "remove_transients": False}
     result = check(scenario, seed, order=order, test="f", **plain)
     paper = result.rethreshold(alpha=0.025, correction="none", rule="sign")
     return below(result, "p_gc"), paper
@@ -46,11 +47,11 @@ def trap(scenario, seed):
 
 
 def mixture(scenario, seed):
-    """Return the same for p_link, and whether any link was confirmed."""
+    """Return the same for p_link, whether any is confirmed, and the spurious share."""
     ours = check(scenario, seed)
     f_test, paper = _usual(scenario, seed, ours.order)
     shares = f_test, paper.confirmed[ours.computed].mean(), below(ours, "p_link")
-    return *shares, ours.confirmed.any()
+    return *shares, ours.confirmed.any(), ours.spurious[ours.computed].mean()
 
 
 def link(scenario, seed):
@@ -94,6 +95,33 @@ def onset(scenario, seed):
     return [abs(result.times[result.confirmed[0, 1].argmax()] - 1) <= 0.2]
 
 
+def weak_links(band, seed):
+    """Return the share of weak links that are confirmed at 250, 1000 and 2000 Hz."""
+    shares = []
+    for sfreq in 250, 1000, 2000:
+        raw, true = oversampling.weak_links(np.random.default_rng(seed), sfreq, band)
+        shares.append(
+            grev.check_time_reversal(raw, verbose="error").confirmed[true].mean()
+        )
+    return shares
+
+
+def planted(case, seed):
+    """Return whether a link that is added to real epochs is confirmed within 0.6 s."""
+    epochs = oversampling.planted_in_epochs(np.random.default_rng(seed), *case)
+    return [
+        grev.check_time_reversal(epochs, tmin=0, tmax=0.6, verbose="error").confirmed[
+            0, 1
+        ]
+    ]
+
+
+def harmless(scenario, seed):
+    """Return the share of the time that is cut, and of the verdicts that stay."""
+    on, off = (check(scenario, seed, remove_transients=each) for each in (True, False))
+    return on.provenance.excluded.transient / 60, np.mean(on.verdict == off.verdict)
+
+
 def rates(measure, case, n_sets, n_jobs=1):
     """Average a measure over seeded data sets."""
     found = Parallel(n_jobs)(delayed(measure)(case, seed) for seed in range(n_sets))
@@ -115,6 +143,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--sets", type=int, default=100)
     parser.add_argument("--eegmmidb", type=Path)
+    parser.add_argument("--eeglab", type=Path)
     args = parser.parse_args()
 
     def real(kind):
@@ -128,7 +157,7 @@ def main():
         scenarios.TRAPS + real("null"),
         n,
     )
-    columns = ["Mixed sources", *usual, "`p_link`", "Any confirmed"]
+    columns = ["Mixed sources", *usual, "`p_link`", "Any confirmed", "Spurious"]
     table(columns, mixture, scenarios.MIXTURES + real("mixed"), n)
     columns = ["One true link", usual[1], "backwards", "Confirmed", "backwards"]
     table(columns, link, scenarios.LINKS + real("link"), n)
@@ -144,6 +173,17 @@ def main():
     table(columns, ghosts, scenarios.LEAKS, n)
     table(["Both legs", "Broadband", "In their bands"], feedback, scenarios.FEEDBACK, n)
     table(["Onset", "Within one window"], onset, [scenarios.switching], n)
+    table(
+        ["Beside a link", "Time cut", "Same verdict"], harmless, scenarios.HARMLESS, n
+    )
+    filters = {"Unfiltered": None, "Band-passed 1-40 Hz": (1, 40)}
+    table(["Weak links", "250 Hz", "1000 Hz", "2000 Hz"], weak_links, filters, n // 4)
+    if args.eeglab:
+        raw = mne.io.read_raw(args.eeglab, preload=True, verbose="error").drop_channels(
+            ["EOG1", "EOG2"]
+        )
+        cases = {name: (raw, band) for name, band in filters.items()}
+        table(["A link added to real epochs", "Confirmed"], planted, cases, n)
 
 
 if __name__ == "__main__":

@@ -289,13 +289,80 @@ def short_epochs(rng):
     return as_epochs(1e5 * fir(rng).get_data(), 100)
 
 
+def _with_response(rng, x, length):
+    """Add to every ``length`` samples a response that reaches each channel later."""
+    time = np.arange(length) - length * rng.uniform(0.1, 0.4) - 4 * np.c_[: len(x)]
+    return x + np.tile(6 * np.exp(-((time / 8) ** 2)), x.shape[1] // length)
+
+
+def evoked_cut(rng):
+    """Evoked responses in epochs that BAD spans cut."""
+    raw = as_raw(_with_response(rng, rhythms(rng, 6, 15_000), 500))
+    onsets = np.cumsum(rng.uniform(1, 2.5, 60))
+    raw.set_annotations(mne.Annotations(onsets[onsets < 59], 0.2, "BAD_blink"))
+    return mne.make_fixed_length_epochs(
+        raw, 2, reject_by_annotation=False, verbose="error"
+    )
+
+
+def evoked_unequal(rng):
+    """Evoked responses in trials of unequal length."""
+    trials = np.split(_with_response(rng, rhythms(rng, 6, 15_000), 250), 60, axis=1)
+    return [trial[:, : rng.integers(150, 250)] for trial in trials], {"sfreq": SFREQ}
+
+
+def evoked_sources(rng):
+    """Evoked responses of two conditions in source estimates, with `events=`."""
+    epochs = evoked(rng)
+    vertices = [np.arange(3), np.arange(3)]
+    stcs = [mne.SourceEstimate(x, vertices, 0, 1 / SFREQ) for x in epochs.get_data()]
+    return stcs, {"events": epochs.events}
+
+
+def overlapping_grouped(rng):
+    """Overlapping epochs, grouped by condition and concatenated."""
+    onsets = np.cumsum(rng.integers(60, 120, 100))
+    events = np.c_[onsets, 0 * onsets, rng.integers(1, 3, 100)]
+    with mne.use_log_level("error"):
+        epochs = mne.Epochs(plain(rng), events, tmin=0, tmax=1, baseline=(0, 0.2))
+        return mne.concatenate_epochs([epochs["1"], epochs["2"]])
+
+
+def unmarked_joins(rng):
+    """Unmarked joins between runs with different offsets."""
+    return as_raw(_steps(rng))
+
+
+def shared_spikes(rng):
+    """Unmarked spikes of 20 standard deviations, a sample later in each channel."""
+    x = rhythms(rng, 6, 10_000)
+    for at in rng.integers(0, 9990, 5):
+        x[np.arange(6), at + np.arange(6)] += 20
+    return as_raw(x)
+
+
+def dying_channel(rng):
+    """A channel that dies halfway."""
+    x = rhythms(rng, 6, 10_000)
+    x[4, 5200:] = 0
+    return as_raw(x)
+
+
+def oversampled(rng):
+    """Rhythms and sensor noise at 2000 Hz."""
+    x = rhythms(rng, 6, 60_000, 2000)
+    return as_raw(x + 0.2 * rng.standard_normal(x.shape), 2000)
+
+
 TRAPS = [
     *(plain, envelope, bad_spans, joins, new_segments, straddling, zero_tail),
     *(hum_50, hum_60, hum_epochs, hum_filtered, hum_filtered_epochs, hum_notched),
     hum_filtered_by_epoch,
     *(evoked, evoked_few, overlapping, overlapping_resampled, units, integers),
     *(drift, drift_epochs, random_walk),
-    *(fir, iir, fir_1000, iir_1000, upsampled, short_epochs),
+    *(fir, iir, fir_1000, iir_1000, upsampled, oversampled, short_epochs),
+    *(evoked_cut, evoked_unequal, evoked_sources, overlapping_grouped),
+    *(unmarked_joins, shared_spikes, dying_channel),
 ]
 
 # Mixtures: independent sources, so every confirmed link is false.
@@ -356,6 +423,24 @@ def mixed_spikes(rng):
     return as_raw(x)
 
 
+def mixed_pop(rng):
+    """An electrode pop of 30 to 1,000 standard deviations."""
+    x, at = _mixture(rng), rng.integers(0, 13_000)
+    decay = np.exp(-np.arange(2000) / rng.uniform(5, 100))
+    x[rng.integers(8), at : at + 2000] += 10 ** rng.uniform(1.5, 3) * decay
+    return as_raw(x)
+
+
+def mixed_filtered_pop(rng):
+    """The same pop, band-passed 1-40 Hz."""
+    return mixed_pop(rng).filter(1, 40, verbose="error")
+
+
+def mixed_oversampled(rng):
+    """The first mixture at 1000 Hz, 30 s."""
+    return as_raw(mix(rng, rhythms(rng, 20, 30_000, 1000), 8), 1000)
+
+
 def mixed_filtered(rng):
     """Band-passed 1-40 Hz."""
     return mixed_raw(rng).filter(1, 40, verbose="error")
@@ -387,6 +472,7 @@ def mixed_head(rng):
 MIXTURES = [
     *(mixed_raw, mixed_epochs, mixed_short_epochs, mixed_ramp, mixed_short_ramp),
     *(mixed_growing, mixed_20_s, mixed_spikes, mixed_filtered, mixed_head),
+    *(mixed_pop, mixed_filtered_pop, mixed_oversampled),
 ]
 
 # Links: channel 0 drives channel 1.
@@ -417,7 +503,24 @@ def delayed_link(sfreq, band=None):
     return scenario
 
 
+def link_at(seconds, sfreq):
+    """Return a scenario with a link of this delay, among broadband channels."""
+
+    def scenario(rng):
+        x = signal.lfilter([1], [1, -0.6], rng.standard_normal((4, int(30 * sfreq))))
+        return as_raw(
+            leak(rng, add_link(x, 0, 1, round(seconds * sfreq), 0.4), 0.1), sfreq
+        )
+
+    scenario.__doc__ = (
+        f"A {1000 * seconds:g} ms link at {sfreq} Hz, broadband, under leakage."
+    )
+    scenario.__name__ = f"link_of_{seconds}_at_{sfreq}"
+    return scenario
+
+
 LINKS = [
+    *(link_at(0.002, 1000), link_at(0.08, 1000), link_at(0.15, 250), link_at(0.2, 500)),
     leaky_link,
     leaky_link_epochs,
     *(
@@ -513,6 +616,47 @@ def one_link(rng):
     """Eight nodes, a link from 0 to 1, leakage of up to 0.2."""
     return as_raw(leak(rng, network(rng, 8, 15_000, [(0, 1)]), 0.2))
 
+
+# Large events that are no transients, beside a link from 0 to 1. All last 60 s.
+
+
+def _beside_a_link(rng, shape, onsets):
+    x = leak(rng, network(rng, 6, 15_000, [(0, 1)]), 0.2)
+    pattern = rng.uniform(0.2, 1, (6, 1))
+    for onset in onsets:
+        event = shape()
+        x[:, onset : onset + len(event)] += pattern * event
+    return x
+
+
+def blinks(rng):
+    """Ten blinks of 30 standard deviations."""
+    blink = 30 * np.hanning(75)
+    return as_raw(_beside_a_link(rng, lambda: blink, rng.integers(0, 14_900, 10)))
+
+
+def bursts(rng):
+    """Three bursts of muscle, of 0.5 s and 10 standard deviations."""
+    onsets = rng.integers(0, 14_800, 3)
+    return as_raw(_beside_a_link(rng, lambda: 10 * rng.standard_normal(125), onsets))
+
+
+def heartbeats(rng):
+    """Sharp heartbeats of 20 standard deviations."""
+    beat = 20 * np.array([-0.2, 0.5, 1, 0.3, -0.3])
+    onsets = np.cumsum(rng.integers(190, 230, 64))
+    return as_raw(_beside_a_link(rng, lambda: beat, onsets))
+
+
+def sharp_response(rng):
+    """An evoked response of 12 ms and 30 standard deviations in 4 s epochs."""
+    response = 30 * np.array([0.5, 1, 0.5])
+    return as_epochs(
+        _beside_a_link(rng, lambda: response, range(300, 15_000, 1000)), 1000
+    )
+
+
+HARMLESS = [blinks, bursts, heartbeats, sharp_response]
 
 # Real EEG: channels of different recordings cannot influence each other.
 

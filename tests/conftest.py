@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import matplotlib
@@ -16,6 +17,16 @@ def shared():
     if not (SHARED / "data").is_dir():
         pytest.skip("the real recordings are not beside this checkout")
     return SHARED
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """Where the recordings are required, a test that needs them may not skip."""
+    report = yield
+    required = os.environ.get("MNE_GREV_REQUIRE_RECORDINGS")
+    if required and report.skipped and "shared" in item.fixturenames:
+        report.outcome = "failed"
+    return report
 
 
 @pytest.fixture(autouse=True)

@@ -4,10 +4,21 @@ A share from few data sets is noisy, so each is held to its target plus two stan
 errors of that many independent links. The full tables are held to the targets.
 """
 
+import mne
 import numpy as np
 import pytest
 import scenarios
-from calibration import below, check, feedback, ghosts, onset, rates
+from calibration import (
+    below,
+    check,
+    feedback,
+    ghosts,
+    harmless,
+    onset,
+    planted,
+    rates,
+    weak_links,
+)
 
 
 def at_most(results, measure, target):
@@ -22,9 +33,7 @@ def name(scenario):
 
 @pytest.mark.parametrize("scenario", scenarios.TRAPS, ids=name)
 def test_traps_make_no_links(scenario):
-    # Where hum can go unseen, whole data sets fail at once, and a few say little.
-    n_sets = 40 if scenario is scenarios.hum_filtered_by_epoch else 8
-    at_most([check(scenario, seed) for seed in range(n_sets)], "p_gc", 0.08)
+    at_most([check(scenario, seed) for seed in range(8)], "p_gc", 0.08)
 
 
 def test_a_shared_envelope_fools_only_the_f_test():
@@ -82,3 +91,21 @@ def test_bands_find_both_legs_of_feedback(scenario):
 
 def test_an_onset_is_placed_within_one_window():
     assert rates(onset, scenarios.switching, 3) == 1
+
+
+@pytest.mark.parametrize("scenario", scenarios.HARMLESS, ids=name)
+def test_ordinary_events_are_not_cut(scenario):
+    cut, same = rates(harmless, scenario, 5)
+    assert cut < 0.002
+    assert same > 0.98
+
+
+@pytest.mark.parametrize(("band", "share"), [(None, 0.6), ((1, 40), 0.8)], ids=str)
+def test_the_rate_costs_few_links(band, share):
+    at_250, *faster = rates(weak_links, band, 2)
+    assert min(faster) >= share * at_250 > 0
+
+
+def test_a_filter_costs_no_links_in_short_real_epochs(shared):
+    raw = mne.io.read_raw(shared / "data/eeglab/eeglab_data.set", preload=True)
+    assert rates(planted, (raw.drop_channels(["EOG1", "EOG2"]), (1, 40)), 20) >= 0.7

@@ -17,8 +17,19 @@ CLAIMS = {
         and v["linked"].summary()["Strongest"].startswith("P3 -> F4")
     ),
     "plot_05_sources.py": lambda v: (
-        v["at_sensors"].confirmed.sum() > 10
-        and (v["at_sources"].confirmed == v["sources"].graph).all()
+        v["at_sensors"].confirmed.sum() > 20
+        and sorted(v["found"].peak_channels) == [["C3", "C4"], ["Oz", "Fz"]]
+        and v["again"].confirmed.sum() == 2
+    ),
+    "plot_06_regions.py": lambda v: (
+        v["regions"].summary()["Strongest"].startswith("occipital-lh -> frontal-rh")
+        and v["found"].regions == [["occipital-lh", "frontal-rh"]]
+    ),
+    "plot_07_event_related.py": lambda v: (
+        (v["change"].significant & (v["change"].get_data() > 0))
+        .any(axis=(2, 3))
+        .tolist()
+        == [[False, True], [False, False]]
     ),
     "eyes_open_closed.py": lambda v: (
         v["check"].spurious.sum() > 2 * v["check"].confirmed.sum()

@@ -2,6 +2,8 @@ import inspect
 import subprocess
 import sys
 
+import mne
+import numpy as np
 import pytest
 
 import mne_grev as grev
@@ -28,3 +30,23 @@ def test_public_names_are_documented(name):
     if inspect.isfunction(public):
         for parameter in inspect.signature(public).parameters:
             assert parameter in public.__doc__
+
+
+def test_shared_keywords_show_in_signatures_and_others_are_refused():
+    parameters = inspect.signature(grev.check_time_reversal).parameters
+    assert parameters["align"].default == parameters["decim"].default == "auto"
+    with pytest.raises(TypeError, match=r"granger\(\) got an unexpected .*'bands'"):
+        grev.granger(np.zeros((2, 9)), bands={})
+
+
+def test_warnings_follow_mnes_log_level_and_file(tmp_path, recwarn):
+    x = np.random.default_rng(0).normal(size=(3, 500)) * np.c_[[1, 1, 0]]
+    grev.granger(x, sfreq=100, verbose="error")
+    assert not recwarn.list
+    mne.set_log_file(tmp_path / "log.txt")
+    try:
+        grev.granger(x, sfreq=100)
+    finally:
+        mne.set_log_file(None)
+    assert recwarn.pop(RuntimeWarning).filename == __file__
+    assert "Flat channels" in (tmp_path / "log.txt").read_text()

@@ -22,6 +22,7 @@ from .fitted import Fitted
 from .network import Network
 from .options import Options
 from .rate import Rate
+from .regions import describe_regions, inverse_name
 from .selection import Selection
 
 # What files hold in place of a subject's name.
@@ -36,9 +37,6 @@ def describe_settings(options: Options, selection: Selection) -> Settings:
     names = np.array(list(selection.nodes), object)
     given = [*names[selection.given_nodes], *selection.given]
     indices = [list(names[selection.wanted.any(axis=axis)]) for axis in (1, 0)]
-    inverse = None
-    if options.in_source_space:
-        inverse = "LCMV" if options.inverse is None else type(options.inverse).__name__
     return Settings(
         tmin=options.tmin,
         tmax=options.tmax,
@@ -55,7 +53,7 @@ def describe_settings(options: Options, selection: Selection) -> Settings:
         conditional=options.conditional is True or given or False,
         nodes=selection.nodes if selection.grouped else None,
         n_components=plain(options.n_components),
-        inverse=inverse,
+        inverse=inverse_name(options),
         orthogonalize=options.orthogonalize,
         estimator=options.estimator,
         window=options.window,
@@ -194,7 +192,7 @@ def _in_hz(freqs: list[float]) -> str:
 
 def _models(options: Options, rate: Rate, sfreq: float) -> Iterator[str]:
     if options.in_source_space:
-        yield "Projected the sensors onto the principal components of source regions."
+        yield describe_regions(options)
     elif options.n_components:
         yield "Reduced nodes to their principal components."
     if rate.decim > 1:

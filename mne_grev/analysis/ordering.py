@@ -6,6 +6,7 @@ import math
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from scipy import fft
 
 from ..core.grams import total_gram
 from ..core.lags import CLEAR, lag_profile, phase_spectra
@@ -31,6 +32,8 @@ _LONGEST_DELAY_SECONDS = 0.2
 _BETTER = 1.5
 # The order then reaches this many lags further, to model the sender's own spectrum.
 _PAST_THE_DELAY = 3
+# In frames this many times the longest lag, the window takes a fifth of it at most.
+_LAGS_A_FRAME = 6
 
 
 @dataclass(frozen=True)
@@ -180,7 +183,7 @@ def _orders_for_delays(
     needed = np.zeros(network.wanted.shape, int)
     start, stop = recording.longest
     n_lags = min(math.ceil(_LONGEST_DELAY_SECONDS * recording.sfreq) + 1, reach)
-    length = min(4 * n_lags, stop - start)
+    length = min(fft.next_fast_len(_LAGS_A_FRAME * n_lags, real=True), stop - start)
     n_lags = min(n_lags, length // 2 - 1)
     if n_lags <= order:
         return needed

@@ -13,12 +13,13 @@ from .blocks import Reader
 from .frames import evenly, frame_spectra, frame_starts, read_frames
 from .linalg import WORKSPACE
 
-# A peak of this many standard errors comes by chance once in 10^11 lags and pairs.
-CLEAR = 7.0
+# A peak of this many standard errors comes by chance once in 10^10 lags and pairs.
+CLEAR = 6.5
 # A clear link shows in this many samples.
 _MOST_SAMPLES = 2**15
-# A Hann window makes neighbouring frequencies agree, which widens a sum over them.
-_HANN_VARIANCE = 35 / 18
+# A Hann window makes neighbouring frequencies and overlapping frames agree, which
+# widens a sum over them by this factor at most.
+_HANN_VARIANCE = 35 / 18 * 19 / 18
 
 
 def phase_spectra(
@@ -26,7 +27,8 @@ def phase_spectra(
 ) -> np.ndarray:
     """Return the unit spectra of frames, (n_freqs, n_channels, n_frames), complex."""
     starts = evenly(
-        frame_starts(segments, length, length), max(1, _MOST_SAMPLES // length)
+        frame_starts(segments, length, max(1, length // 2)),
+        max(1, _MOST_SAMPLES // length),
     )
     spectra = np.empty((length // 2 + 1, n_channels, len(starts)), np.complex64)
     done = 0

@@ -7,7 +7,7 @@ summed up again. So epochs may have any lengths and gaps, and each piece its own
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,11 +19,13 @@ from .segments import NO_SPANS, demean
 _Pieces = list[tuple[int, int, int]]
 
 
-def _pieces_by_kind(recording: Recording) -> dict[Hashable, _Pieces]:
+def _pieces_by_kind(
+    recording: Recording, known: Collection[Hashable] = ()
+) -> dict[Hashable, _Pieces]:
     """Sort the segments by group, event type and onset.
 
-    Types with a single epoch have no average of their own, and share one. The most
-    complete epochs come first.
+    Types with a single epoch have no average of their own, unless it is ``known``, and
+    share one. The most complete epochs come first.
     """
     units = recording.units
     assert units.events is not None
@@ -31,7 +33,7 @@ def _pieces_by_kind(recording: Recording) -> dict[Hashable, _Pieces]:
         zip(units.groups.tolist(), units.events, units.onsets.round(6), strict=True)
     )
     counts = Counter(kinds)
-    kinds = [k if counts[k] > 1 else (k[0], None, k[2]) for k in kinds]
+    kinds = [k if counts[k] > 1 or k in known else (k[0], None, k[2]) for k in kinds]
     owners, (starts, stops) = recording.segment_units, recording.segments.T
     amounts = np.bincount(owners, stops - starts)
     pieces = np.c_[starts - units.bounds[owners], starts, stops].tolist()
@@ -115,7 +117,7 @@ class Averages:
 
     def subtract(self, recording: Recording) -> Recording:
         """Subtract from each epoch the average of its type, in place."""
-        for kind, pieces in _pieces_by_kind(recording).items():
+        for kind, pieces in _pieces_by_kind(recording, self.differences).items():
             if kind not in self.differences:
                 continue
             average = self.differences[kind] / recording.scale[:, None]

@@ -37,25 +37,20 @@ def find_shifts(recording: Recording) -> np.ndarray:
         bends = np.diff(
             sliding_window_view(x, length, axis=1)[:, units.bounds[epochs]], 2
         )
-        found = None
+        weights = np.sqrt(np.arange(len(rows)) + 2)  # their ratios are irrational
+        shifts[epochs] = _by_samples(np.tensordot(weights, bends, 1))
         if units.origins is not None:
-            found = _by_events(bends, units.origins[epochs], units.runs[epochs])
-        if found is None:
-            found = _by_samples(
-                np.tensordot(np.sqrt(np.arange(len(rows)) + 2), bends, 1)
-            )
-        shifts[epochs] = found
+            stated = _by_events(bends, units.origins[epochs], units.runs[epochs])
+            shifts[epochs] = np.minimum(shifts[epochs], stated)
     return shifts
 
 
-def _by_events(
-    bends: np.ndarray, starts: np.ndarray, runs: np.ndarray
-) -> np.ndarray | None:
+def _by_events(bends: np.ndarray, starts: np.ndarray, runs: np.ndarray) -> np.ndarray:
     """Return the shifts that the events state, if the samples bear them out.
 
     Several Epochs may come from one recording, or each from its own.
     """
-    length = bends.shape[-1] + 2
+    length, shifts = bends.shape[-1] + 2, np.full(len(starts), np.inf)
     apart = starts + runs * (np.ptp(starts) + 2 * length)
     for clock in (starts, apart) if runs.any() else (starts,):
         ranked = np.argsort(clock, kind="stable")
@@ -67,10 +62,9 @@ def _by_events(
         if len(near) and _repeats(
             bends, early[judged], late[judged], gaps[near][judged]
         ):
-            shifts = np.full(len(starts), np.inf)
             shifts[late] = gaps[near]
-            return shifts
-    return None
+            break
+    return shifts
 
 
 def _repeats(

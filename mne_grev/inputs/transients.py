@@ -13,7 +13,7 @@ from functools import partial
 
 import numpy as np
 
-from ..core.blocks import chunk_length, count_windows
+from ..core.blocks import count_windows
 from ..core.frames import evenly
 from ..core.workers import Workers
 from .recording import Recording
@@ -34,11 +34,16 @@ _SUSPECT = 8.0
 # It is also this many times the median jump on either side. Within a burst of noise,
 # the largest is about 5 times the median.
 _ISOLATED = 10.0
-# The cut goes on for as long as the channel's range is this many times its median, as
-# while a pop decays, and for this long at most.
-_UNSETTLED, _MOST_SETTLING_SECONDS = 3.0, 2.0
+# The cut goes on for as long as the channel's level changes by this many times its median
+# change, as while a pop decays, and for this long at most.
+_UNSETTLED, _MOST_SETTLING_SECONDS = 5.0, 2.0
 # The number of epochs that show what is usual at a latency.
 _EPOCHS_COMPARED = 15
+# Hum is cancelled by the shortest lag that is whole cycles to within this share of one,
+# which leaves a tenth of it, or else by the best lag up to this long.
+_IN_PHASE, _LONGEST_PERIOD_SECONDS = 0.015, 0.25
+# The jumps of this many values, 1 MB, stay in the processor's cache.
+_CACHED_VALUES = 2**17
 
 
 def find_transients(recording: Recording, hum: float, workers: Workers) -> np.ndarray:
@@ -53,46 +58,56 @@ def find_transients(recording: Recording, hum: float, workers: Workers) -> np.nd
     cell, total = max(cell, _SHORTEST_CELL), int(recording.units.bounds[-1])
     n_pages = math.ceil(total / (cell * _PAGE_CELLS))
     pages = between(np.linspace(0, total, n_pages + 1).astype(int)).tolist()
-    search = partial(_search_page, recording, hum, cell)
+    search = partial(_search_page, recording, _hum_period(hum, recording.sfreq), cell)
     found = workers.map(search, pages, recording.size, "Finding transients")
     return np.concatenate([NO_SPANS, *found])
 
 
-def _jumps(x: np.ndarray, hum: float, sfreq: float) -> np.ndarray:
-    """Return the differences between samples, free of a line at ``hum`` Hz."""
-    jumps = x[:, 1:] - x[:, :-1]
-    if hum:
-        cosine = np.cos(2 * np.pi * hum / sfreq)
-        jumps[:, 1:-1] = jumps[:, 2:] + jumps[:, :-2] - 2 * cosine * jumps[:, 1:-1]
-        jumps[:, :1] = jumps[:, -1:] = 0
-    return jumps
+def _hum_period(hum: float, sfreq: float) -> int:
+    """Return the number of samples after which hum repeats best, or 0 without hum."""
+    if not hum:
+        return 0
+    lags = np.arange(1, math.ceil(_LONGEST_PERIOD_SECONDS * sfreq) + 1)
+    mismatch = np.abs(lags * hum / sfreq - np.rint(lags * hum / sfreq).clip(1))
+    return int(lags[np.argmax(mismatch <= max(mismatch.min(), _IN_PHASE))])
+
+
+def _without_hum(x: np.ndarray, period: int) -> np.ndarray:
+    """Subtract each sample from the one a period later, which cancels all harmonics."""
+    return x[:, period:] - x[:, :-period] if period else x
 
 
 def _search_page(
-    recording: Recording, hum: float, cell: int, page: list[int]
+    recording: Recording, period: int, cell: int, page: list[int]
 ) -> np.ndarray:
     """Return the stretches to cut within one page."""
-    start, stop = max(0, page[0] - 3), page[1]  # pages share the samples of one jump
-    inside = np.zeros(stop - start, bool)  # where a jump lies within a segment
+    start, stop = max(0, page[0] - period - 1), page[1]
+    inside = np.zeros(max(0, stop - start - period - 1), bool)  # jumps within a segment
     for _, low, high in overlapping(recording.segments, start, stop):
-        inside[low - start + bool(hum) : max(0, high - start - 1 - bool(hum))] = True
-    inside = inside[:-1]
-    if inside.sum() < 2 * cell:
-        return NO_SPANS
-    x, found = recording.read(start, stop), []
+        inside[low - start : max(0, high - start - period - 1)] = True
     outside = np.flatnonzero(~inside)
-    step = max(1, chunk_length(1) * 4 // x.shape[1])  # rows that stay in the cache
-    for first in range(0, len(x), step):
-        jumps = _jumps(x[first : first + step], hum, recording.sfreq)
+    if len(inside) - len(outside) < 2 * cell:
+        return NO_SPANS
+    samples, found = recording.read(start, stop), []
+    step = max(1, _CACHED_VALUES // (stop - start))
+    for first in range(0, len(samples), step):
+        x = _without_hum(samples[first : first + step], period)
+        jumps = x[:, 1:] - x[:, :-1]
         jumps[:, outside] = 0
         np.abs(jumps, out=jumps)
         rms = np.sqrt(np.vecdot(jumps, jumps) / (len(inside) - len(outside)))
         for row in np.flatnonzero(jumps.max(axis=1) > _SUSPECT * rms).tolist():
             for at in _gross_jumps(jumps[row], inside, cell):
-                usual = _usual_at_latency(recording, first + row, start + at, hum, cell)
+                usual = _usual_at_latency(
+                    recording, first + row, start + at, period, cell
+                )
                 if jumps[row, at] > _GROSS * usual:
-                    low, high = _unsettled(x[first + row], at, cell, recording.sfreq)
-                    found.append([start + low, start + high])
+                    width = period * math.ceil(cell / period) if period else cell
+                    before, after = _unsettled(
+                        samples[first + row], at, width, recording.sfreq
+                    )
+                    low, high = at - before - cell // 2, at + period + after + cell // 2
+                    found.append([start + low, start + high + 2])
     return np.array(found, int).reshape(-1, 2).clip(0, recording.units.bounds[-1])
 
 
@@ -120,7 +135,7 @@ def _gross_jumps(jumps: np.ndarray, inside: np.ndarray, cell: int) -> list[int]:
 
 
 def _usual_at_latency(
-    recording: Recording, channel: int, sample: int, hum: float, cell: int
+    recording: Recording, channel: int, sample: int, period: int, cell: int
 ) -> float:
     """Return the typical largest jump near a sample's latency in epochs of its type."""
     units = recording.units
@@ -133,19 +148,26 @@ def _usual_at_latency(
     peaks = []
     for unit in evenly(np.flatnonzero(alike), _EPOCHS_COMPARED).tolist():
         first, last = units.bounds[unit : unit + 2]
-        near = np.clip([first + latency - cell, first + latency + cell], first, last)
+        near = np.clip(
+            [first + latency - cell, first + latency + cell + period], first, last
+        )
         x = recording.read(*near.tolist())[[channel]]
-        peaks.append(np.abs(_jumps(x, hum, recording.sfreq)).max())
+        peaks.append(np.abs(np.diff(_without_hum(x, period))).max(initial=0))
     return float(np.median(peaks)) if peaks else 0.0
 
 
-def _unsettled(x: np.ndarray, at: int, cell: int, sfreq: float) -> tuple[int, int]:
-    """Return the stretch around a jump in which the channel is not its usual self."""
-    limit = _UNSETTLED * np.median(np.ptp(_in_cells(x, cell), axis=1))
-    reach = _MOST_SETTLING_SECONDS * sfreq
-    low, high = at - cell // 2, at + cell // 2 + 2
-    while low > max(0, at - reach) and np.ptp(x[max(0, low - cell) : low]) > limit:
-        low -= cell
-    while high < min(len(x), at + reach) and np.ptp(x[high : high + cell]) > limit:
-        high += cell
-    return low, high
+def _unsettled(x: np.ndarray, at: int, width: int, sfreq: float) -> tuple[int, int]:
+    """Return how long before and after a jump the channel's level is still moving.
+
+    Levels are means of ``width`` samples, in which hum cancels.
+    """
+    levels = x[: len(x) // width * width].reshape(-1, width).mean(axis=1)
+    if len(levels) < 2:
+        return 0, 0
+    changes = np.abs(np.diff(levels))
+    moving, own = changes > _UNSETTLED * np.median(changes), at // width
+    most = math.ceil(_MOST_SETTLING_SECONDS * sfreq / width)
+    sides = moving[: max(0, own - 1)][::-1], moving[own + 1 :]
+    before, after = (int(np.argmin([*side[:most], False])) for side in sides)
+    # What has decayed into the range of the signal takes half as long again to go.
+    return math.ceil(1.5 * before) * width, math.ceil(1.5 * after) * width

@@ -1,7 +1,7 @@
 import threading
 
 import pytest
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_info, threadpool_limits
 
 from mne_grev.core.workers import Workers, start_workers
 
@@ -30,3 +30,12 @@ def test_blas_is_held_to_one_thread_and_released_after_an_error():
             assert numpy_threads() <= {1}
             raise KeyError
         assert numpy_threads() == before
+
+
+def test_a_blas_that_cannot_be_limited_gets_the_process_share(monkeypatch):
+    none = ThreadpoolController().select(user_api="none")
+    monkeypatch.setattr("mne_grev.core.workers._blas", lambda: none)
+    monkeypatch.setenv("VECLIB_MAXIMUM_THREADS", "3")
+    with start_workers() as workers:
+        assert workers.n_threads == 3
+        assert list(workers.map(abs, [-1], 1e9, "")) == [1]

@@ -207,3 +207,26 @@ def test_short_filtered_epochs_without_hum_raise_no_hum_alarm():
     x = sosfiltfilt(butter(8, 30, fs=SFREQ, output="sos"), noise(0, (4, 10_000)))
     diagnosis = diagnose(x.reshape(4, 50, 200).swapaxes(0, 1))
     assert row(diagnosis, "hum")["status"] != "warning"
+
+
+def test_steady_links_hold_in_halves_and_at_other_orders():
+    x = noise()
+    x[1, 2:] += 0.5 * x[0, :-2]
+    diagnosis = diagnose(x, order=6)
+    for check in "split halves", "other orders":
+        assert tuple(row(diagnosis, check)[["status", "value"]]) == ("ok", 1)
+    assert (
+        "0% at half"
+        in row(
+            diagnose(np.vstack([x[0], np.roll(x[0], 9) + 2 * x[2]]), order=10),
+            "other orders",
+        )["finding"]
+    )
+
+
+def test_a_link_that_turns_round_is_a_warning():
+    x = noise(shape=(2, 10_000), pole=0)
+    x[1, 2:5000] += 0.4 * x[0, :4998]
+    x[0, 5002:] += 0.1 * x[1, 5000:-2]
+    found = row(diagnose(x), "split halves")
+    assert (found["status"], found["value"]) == ("warning", 0)

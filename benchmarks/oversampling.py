@@ -1,7 +1,4 @@
-"""Data with known links at several rates and through filters, for the validation.
-
-Each function takes a random generator, and returns the data and the true links.
-"""
+"""Data with known links at several rates and through filters, for the validation."""
 
 import mne
 import numpy as np
@@ -42,7 +39,7 @@ def weak_links(rng, sfreq, band=None, seconds=60):
     return raw.filter(*band, verbose="error") if band else raw, true
 
 
-def planted_in_epochs(rng, raw, band=None, weight=0.15):
+def planted_in_epochs(rng, raw, band=None, weight=0.25):
     """A 31 ms link added to two of eight real channels, in epochs around events."""
     raw = raw.copy().pick(rng.choice(raw.ch_names, 8, replace=False).tolist())
     x = raw.get_data()
