@@ -1,5 +1,6 @@
 from . import report, simulation, viz
 from .analysis import check_time_reversal, granger, select_order, spectral_granger
+from .analysis.aligning import align_channels
 from .batch import Study, check_files
 from .diagnostics import Diagnosis, diagnose
 from .events import contrast
@@ -28,6 +29,7 @@ __all__ = [
     "SpectralResult",
     "Study",
     "TrialResults",
+    "align_channels",
     "average",
     "check_files",
     "check_time_reversal",

@@ -81,12 +81,12 @@ class Diagnosis(ReprMixin):
         return rows | {"Passed": ", ".join(passed) or "none"}
 
     def plot(self, axes: Any = None, show: bool = True) -> Figure:
-        """Draw stationarity, amplitude, the spectrum and the models' residuals.
+        """Draw stationarity, amplitude, the spectrum, residuals and equipment delays.
 
         Parameters
         ----------
         axes : list of Axes | None
-            Four axes to draw in. None makes a new figure.
+            Six axes to draw in, or four to leave out the delays. None makes a new figure.
         show : bool
             Whether to show the figure.
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..schema.wording import count, describe_order
+from .alignment import alignment_finding
 from .evidence import Evidence, Examined
 
 # What counts as large. Each has to be beyond chance as well.
@@ -210,6 +211,10 @@ def _hum(evidence: Evidence) -> Iterator[Finding]:
         yield _row("hum", np.nan, "There is no mains hum.")
 
 
+def _delays(evidence: Evidence) -> Iterator[Finding]:
+    yield _row("equipment delays", *alignment_finding(evidence.provenance.alignment))
+
+
 def _order(evidence: Evidence) -> Iterator[Finding]:
     fitted = evidence.fitted
     if fitted.order is None:
@@ -354,7 +359,7 @@ def _other_orders(evidence: Evidence) -> Iterator[Finding]:
 
 def judge(evidence: Evidence) -> list[Finding]:
     """Return the findings on the signals, then those on the models."""
-    checks = _unusable, _rank, _level, _amplitude, _lowpass, _transients, _hum
+    checks = _unusable, _rank, _level, _amplitude, _lowpass, _transients, _hum, _delays
     found = [finding for check in checks for finding in check(evidence)]
     if refusal := evidence.fitted.refusal:
         text = "The analysis would be refused with these settings."

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, PercentFormatter
 
 from ..viz.figure import BLUE, PLAIN, RED, AxesLike, finish, legend, panels, shorten
+from .alignment import draw_alignment
 from .evidence import Evidence
 from .findings import PREDICTABLE, channel_columns
 
@@ -19,14 +20,21 @@ _MOST_LABELS = 3
 
 
 def plot_diagnosis(evidence: Evidence, axes: AxesLike, show: bool) -> Figure:
-    """Draw the four panels."""
-    level, amplitude, spectrum, models = panels(axes, 4, (4.6, 3.3), columns=2)
+    """Draw the panels. Four given axes leave out the two on equipment delays."""
+    count = 4 if axes is not None and np.size(np.asarray(axes, object)) == 4 else 6
+    level, amplitude, spectrum, models, *delays = panels(
+        axes, count, (4.6, 3.3), columns=2
+    )
+    if delays:
+        draw_alignment(
+            delays[0], delays[1], evidence.provenance.alignment, evidence.sfreq
+        )
     columns = channel_columns(evidence)
     _level(level, columns)
     _amplitude(amplitude, evidence, columns)
     _spectrum(spectrum, evidence)
     _models(models, columns)
-    for ax in level, amplitude, spectrum, models:
+    for ax in level, amplitude, spectrum, models, *delays:
         ax.spines[["top", "right"]].set_visible(False)
     return finish(level, show)
 

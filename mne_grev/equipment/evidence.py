@@ -8,8 +8,6 @@ give about 1.
 
 from __future__ import annotations
 
-import numpy as np
-
 from .asymmetry import Asymmetry, chance
 from .fitting import Fit
 from .mixing import FEWEST_BANDS

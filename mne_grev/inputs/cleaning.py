@@ -11,6 +11,7 @@ import numpy as np
 from ..core.blocks import count_windows
 from ..core.workers import Workers
 from ..schema.provenance import Provenance
+from ..utils.names import find_names
 from .alignment import Alignment, estimate_alignment
 from .bandwidth import LowPass, Periodograms, find_low_pass
 from .containers import Container, Projection
@@ -145,12 +146,14 @@ def find_alignment(
     recording = container.read(names if isinstance(align, Mapping) else group)
     types = container.types(group) or [""] * len(group)
 
+    places = find_names(group, container.names, "picks")
+
     def read(start: int, stop: int) -> np.ndarray:
         x = recording.read(start, stop)
         return x if np.isfinite(x.sum()) else np.nan_to_num(x, posinf=0, neginf=0)
 
     return estimate_alignment(
-        read, recording.segments, container.sfreq, group, types, align, workers
+        read, recording.segments, container.sfreq, group, types, align, workers, places
     )
 
 

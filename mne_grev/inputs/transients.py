@@ -34,8 +34,8 @@ _SUSPECT = 8.0
 # It is also this many times the median jump on either side. Within a burst of noise,
 # the largest is about 5 times the median.
 _ISOLATED = 10.0
-# The cut goes on for as long as the channel's level changes by this many times its median
-# change, as while a pop decays, and for this long at most.
+# The cut goes on while the channel's level changes by this many times its median
+# change, as it does while a pop decays, and for this long at most.
 _UNSETTLED, _MOST_SETTLING_SECONDS = 5.0, 2.0
 # The number of epochs that show what is usual at a latency.
 _EPOCHS_COMPARED = 15

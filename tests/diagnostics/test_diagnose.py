@@ -41,7 +41,8 @@ def row(diagnosis, check):
 )
 def test_clean_data_raise_no_alarm(seed, shape, options):
     table = diagnose(noise(seed, shape), **options).to_data_frame()
-    assert set(table["status"]) <= {"ok", "note"}, table.to_string()
+    unchecked = table["check"] == "equipment delays"  # too few channels to tell
+    assert set(table["status"][~unchecked]) <= {"ok", "note"}, table.to_string()
     assert list(table) == ["check", "channel", "value", "status", "finding", "advice"]
 
 
@@ -224,9 +225,21 @@ def test_steady_links_hold_in_halves_and_at_other_orders():
     )
 
 
-def test_a_link_that_turns_round_is_a_warning():
-    x = noise(shape=(2, 10_000), pole=0)
-    x[1, 2:5000] += 0.4 * x[0, :4998]
-    x[0, 5002:] += 0.1 * x[1, 5000:-2]
-    found = row(diagnose(x), "split halves")
-    assert (found["status"], found["value"]) == ("warning", 0)
+def test_the_shares_are_those_of_separate_checks():
+    rng, x = np.random.default_rng(0), noise(shape=(4, 6000))
+    x[1, 2:] += 0.3 * x[0, :-2]
+    x = (np.eye(4) + 0.4 * rng.normal(size=(4, 4))) @ x
+
+    def check(part, order):
+        return grev.check_time_reversal(part, sfreq=SFREQ, order=order)
+
+    confirmed, diagnosis = check(x, 4).confirmed, diagnose(x, order=4)
+    halves = [check(half, 4).get_data("p_link") for half in np.split(x, 2, axis=1)]
+    expected = (np.maximum(*halves)[confirmed] <= 0.05).mean()
+    assert 0 < expected < 1
+    assert row(diagnosis, "split halves")["value"] == expected
+    others = [
+        (check(x, order).get_data("p_link")[confirmed] <= 0.05).mean()
+        for order in (2, 8)
+    ]
+    assert row(diagnosis, "other orders")["value"] == min(others)

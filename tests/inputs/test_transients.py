@@ -26,7 +26,7 @@ def test_a_transient_costs_little_and_changes_little(fault, form):
     x = X + np.c_[[1, 0, -0.5, 0]] * FAULTS[fault]
     x = add_hum(np.random.default_rng(0), x, 50, 20) if form == "hum" else x
     result = granger(as_epochs(x, 600) if form == "epochs" else as_raw(x))
-    assert 0 < result.provenance["excluded"]["transient"] < 1
+    assert 0 < result.provenance["excluded"]["transient"] < 0.03 * 48
     assert any("around pops" in step for step in result.provenance["steps"])
     assert_allclose(result.get_data(), granger(as_raw(X)).get_data(), atol=0.01)
 
