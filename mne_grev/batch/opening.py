@@ -13,6 +13,7 @@ from ..core.workers import Workers
 from .reading.anatomy import ATLAS, are_regions, essence
 from .reading.epoching import cut_epochs
 from .reading.montage import place_electrodes, respell
+from .reading.readers import load_if_rates_differ
 from .reading.sources import Source
 from .recipe import Recipe
 
@@ -72,6 +73,7 @@ class OpenRecording:
     def prepare(self, options: Options, workers: Workers) -> Prepared:
         """Cut any epochs and clean the data, and record all steps and the subject."""
         data, steps = self.data, self._steps
+        load_if_rates_differ(data)
         if self._events:
             with mne.use_log_level("warning"):
                 data, step = cut_epochs(data, self._events, options.tmin, options.tmax)

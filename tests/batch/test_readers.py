@@ -41,6 +41,23 @@ def test_maxshield_data_run_with_a_warning(capsys):
     assert "MaxFilter" in capsys.readouterr().err and result().confirmed[0, 1]
 
 
+def test_an_edf_with_mixed_rates_is_resampled_whole(capsys):
+    edfio = pytest.importorskip("edfio")
+    fast, other, slow = 1e6 * make_raw().get_data()
+    signals = [
+        edfio.EdfSignal(x, rate, label=name, physical_dimension="uV")
+        for name, x, rate in (("a", fast, 100), ("b", other, 100), ("c", slow[::2], 50))
+    ]
+    events = [edfio.EdfAnnotation(onset, None, "go") for onset in range(1, 28, 2)]
+    edfio.Edf(signals, annotations=events).write("a.edf")
+    assert run("check a.edf --events go --tmax 1.5 --order 2 --out out") == 0
+    assert "preload" not in capsys.readouterr().err
+    raw = mne.io.read_raw("a.edf", preload=True)
+    epochs = mne.Epochs(raw, tmin=0, tmax=1.5, baseline=None)
+    expected = grev.check_time_reversal(epochs, order=2)
+    np.testing.assert_allclose(result().get_data(), expected.get_data(), atol=1e-9)
+
+
 def cells(items):
     array = np.empty(len(items), object)
     array[:] = list(items)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -10,6 +11,7 @@ from typing import Any
 
 import mne
 
+from ...utils.limits import check_memory
 from ...utils.validation import check_option
 from ..errors import UnreadableError, reading
 from .matlab import read_matlab
@@ -62,6 +64,23 @@ class Reader:
                 f"{path / '*.edf'}, or its reader, as in --reader neuralynx."
             )
         return _BY_EXTENSION.get(extension, mne.io.read_raw)
+
+
+def load_if_rates_differ(data: Any) -> None:
+    """Load an EDF or BDF with mixed rates, which MNE would resample piece by piece.
+
+    Only its warning, on reading a piece, tells such a file.
+    """
+    if not isinstance(data, mne.io.BaseRaw) or data.preload:
+        return
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        data.get_data(stop=1, verbose="warning")
+    if any("mixed sampling frequencies" in str(each.message) for each in caught):
+        size = 2 * data.info["nchan"] * data.n_times
+        way_out = "Leave out the slow channels with --reader-options exclude=NAME,NAME"
+        check_memory(size, "a file with mixed sampling rates", way_out)
+        data.load_data(verbose="warning")
 
 
 def _check_present(path: Path) -> None:
