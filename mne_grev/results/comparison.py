@@ -87,7 +87,7 @@ class GroupResult(ThresholdedResult):
         if settings.baseline:
             text += " minus baseline"
         if settings.conditions:
-            text += ", {} minus {}".format(*settings.conditions)
+            text += " ({} minus {})".format(*settings.conditions)
         if settings.covariate:
             text += f" per unit of {settings.covariate}"
         return text
