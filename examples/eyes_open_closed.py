@@ -11,19 +11,16 @@ variable ``MNE_GREV_EEGBCI`` to the folder that holds ``S001R01.edf`` and
 """
 
 # %%
-# Read the recordings, and keep the electrodes of the 10-20 system. The analysis deals
-# with the mains hum. It cannot know that this amplifier read its 64 channels in turn,
-# which :func:`mne_grev.diagnose` reveals. That delay would pass the check, so each
-# channel is first shifted back by its share of a sample.
+# Read the recordings. The analysis deals with the mains hum, and with this amplifier,
+# which read its 64 channels in turn. It measures that delay on all of them, so choose
+# the electrodes of the 10-20 system with ``picks`` and leave the others in the data.
 
 import os
 from pathlib import Path
 
 import matplotlib.pyplot as plt
 import mne
-import numpy as np
 from mne.datasets import eegbci
-from scipy.ndimage import fourier_shift
 
 import mne_grev as grev
 
@@ -32,20 +29,13 @@ if folder := os.environ.get("MNE_GREV_EEGBCI"):
 else:
     files = eegbci.load_data(1, [1, 2], update_path=False)
 
-
-def align(x, ch_idx):
-    """Delay a channel by the time that the amplifier took to reach it."""
-    return np.fft.irfft(fourier_shift(np.fft.rfft(x), ch_idx / 64, len(x)), len(x))
-
-
 electrodes = ["Fp1", "Fp2", "F7", "F3", "Fz", "F4", "F8", "T7", "C3", "Cz", "C4", "T8"]
 electrodes += ["P7", "P3", "Pz", "P4", "P8", "O1", "O2"]
 raws = {}
 for name, file in zip(["Eyes open", "Eyes closed"], files, strict=True):
     raw = mne.io.read_raw_edf(file, preload=True)
-    raw.crop(0, 60).apply_function(align).crop(1, 59)
     eegbci.standardize(raw)
-    raws[name] = raw.pick(electrodes).set_montage("biosemi64")
+    raws[name] = raw.set_montage("colin27_1005")
 
 # %%
 # Check every link in the alpha band. One order for both recordings, 100 ms, keeps them
@@ -53,7 +43,9 @@ for name, file in zip(["Eyes open", "Eyes closed"], files, strict=True):
 
 fig, axes = plt.subplots(1, 2, figsize=(11, 6), layout="constrained")
 for ax, (name, raw) in zip(axes, raws.items(), strict=True):
-    check = grev.check_time_reversal(raw, order=16, bands={"alpha": (8, 13)})
+    check = grev.check_time_reversal(
+        raw, picks=electrodes, order=16, bands={"alpha": (8, 13)}
+    )
     print(name, check)
     check.plot_graph(axes=ax, show=False)
     ax.set_title(f"{name}, 8-13 Hz")

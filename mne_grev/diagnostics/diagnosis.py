@@ -86,7 +86,7 @@ class Diagnosis(ReprMixin):
         Parameters
         ----------
         axes : list of Axes | None
-            Six axes to draw in, or four to leave out the delays. None makes a new figure.
+            Six axes to draw in, or four to leave out the delays. None makes a figure.
         show : bool
             Whether to show the figure.
 

@@ -227,7 +227,7 @@ def test_steady_links_hold_in_halves_and_at_other_orders():
 
 def test_the_shares_are_those_of_separate_checks():
     rng, x = np.random.default_rng(0), noise(shape=(4, 6000))
-    x[1, 2:] += 0.3 * x[0, :-2]
+    x[1, 2:] += 0.25 * x[0, :-2]
     x = (np.eye(4) + 0.4 * rng.normal(size=(4, 4))) @ x
 
     def check(part, order):
