@@ -14,7 +14,9 @@ from .terms import Term
 # Past this many sources, half of the components, the split into sources is unreliable.
 MOST_SOURCES = 16
 _MOST_SEARCHES = 12
-_SWEEPS = 8
+# A fit ends when a sweep over the groups adds less than this to the gain of each, which
+# is about what one free parameter adds by chance.
+_MOST_SWEEPS, _CONVERGED = 8, 1.0
 # Groups share a source if they hold patterns whose cosine is above this.
 _SAME_SOURCE = 0.8
 # The lagged part vanishes where a delay is half a period, and GC does not. So in GC all
@@ -54,14 +56,6 @@ class Group:
         return dual @ np.linalg.inv(self.basis.T @ dual)
 
 
-def _step(group: Group, weighted: np.ndarray, precision: np.ndarray) -> np.ndarray:
-    """Return the group's basis after one step of its fit, within its space."""
-    space = group.space
-    inside = np.linalg.lstsq(space, group.basis)[0]
-    term = Term(space.T @ weighted @ space, space.T @ precision @ space, inside)
-    return space @ term.improved()
-
-
 def refit(
     groups: list[Group], spectra: CrossSpectra, lagged: np.ndarray
 ) -> tuple[list[Group], np.ndarray]:
@@ -71,16 +65,25 @@ def refit(
     """
     precision = spectra.precision
     left = precision @ lagged @ precision
-    groups, fits = list(groups), [np.zeros(1)] * len(groups)
-    for sweep in range(_SWEEPS + 1):
+    terms = []
+    for group in groups:
+        terms.append(Term(left, precision, group.basis))
+        left = left - terms[-1].fitted
+    for _ in range(_MOST_SWEEPS):
+        progress = 0.0
         for number, group in enumerate(groups):
-            own = left + fits[number]
-            basis = _step(group, own, precision) if sweep else group.basis
-            term = Term(own, precision, basis)
-            # Without any excess, all frequencies count alike.
-            groups[number] = replace(group, basis=basis, weights=term.excess + 1e-9)
-            fits[number] = term.fitted()
-            left = own - fits[number]
+            own = left + terms[number].fitted
+            before = Term(own, precision, terms[number].basis)
+            terms[number] = after = Term(own, precision, before.improved(group.space))
+            left = own - after.fitted
+            progress = max(progress, float(after.gain - before.gain))
+        if progress < _CONVERGED:
+            break
+    # Without any excess, all frequencies count alike.
+    groups = [
+        replace(group, basis=term.basis, weights=term.excess + 1e-9)
+        for group, term in zip(groups, terms, strict=True)
+    ]
     return groups, spectra.power @ left @ spectra.power
 
 

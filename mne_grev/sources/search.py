@@ -45,13 +45,15 @@ class _Space:
     """
 
     def __init__(self, spectra: CrossSpectra, filters: np.ndarray, band: slice) -> None:
-        self._filters, self._band = filters, band
-        power = filters.T @ spectra.power[band] @ filters
         covariance = spectra.power[band].mean(axis=0)
-        self.patterns = covariance @ filters @ np.linalg.inv(power.mean(axis=0))
-        self._root = np.linalg.cholesky(power)
-        self._whitener = np.linalg.inv(self._root)
-        self._precision = self._whitener.mT @ self._whitener
+        filters = filters @ np.linalg.inv(np.linalg.cholesky(filters.T @ covariance @ filters)).T
+        self._filters, self._band, self.patterns = filters, band, covariance @ filters
+        power = filters.T @ spectra.power[band] @ filters
+        root = np.linalg.cholesky(power)
+        self._whitener = np.linalg.inv(root)
+        # The search runs in single precision, on signals that are white on average.
+        self._root = root.astype(np.float32)
+        self._precision = (self._whitener.mT @ self._whitener).astype(np.float32)
 
     def best_planes(
         self, lagged: np.ndarray, signs: np.ndarray, workers: Workers
@@ -60,6 +62,7 @@ class _Space:
         left = self._whitener @ self._filters.T
         whitened = left @ lagged[:, self._band] @ left.mT
         weighted = self._whitener.mT @ whitened @ self._whitener
+        whitened, weighted, signs = (x.astype(np.float32) for x in (whitened, weighted, signs))
 
         def search(some: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             return self._search(

@@ -8,6 +8,8 @@ sides by ``P(f) = inv(Re S(f))``. Only the span of ``U`` is determined.
 
 from __future__ import annotations
 
+from functools import cached_property
+
 import numpy as np
 
 from ..core.linalg import trace_product
@@ -77,12 +79,16 @@ class Term:
         """The excess of all frequencies together, which the fit maximises."""
         return self.excess.sum(axis=-1)
 
+    @cached_property
     def fitted(self) -> np.ndarray:
-        """Return the part of ``weighted`` that the term explains."""
+        """The part of ``weighted`` that the term explains."""
         return self._dual @ self.coupling @ self._dual.mT
 
-    def improved(self) -> np.ndarray:
-        """Return an orthonormal basis after one Gauss-Newton step."""
+    def improved(self, space: np.ndarray | None = None) -> np.ndarray:
+        """Return an orthonormal basis after one Gauss-Newton step.
+
+        The step stays in the span of any ``space``, (m, n).
+        """
         *lead, m, k = self.basis.shape
         # Frequencies at chance keep a trace of weight, so that a step always exists.
         weights = np.where(self.excess > 0, 1, 1e-3).astype(self.basis.dtype)
@@ -92,6 +98,10 @@ class Term:
         curvature = (mixed @ pull).reshape(*lead, -1, k * k)
         hessian = curvature.mT @ self._precision.reshape(-1, m * m)
         hessian = hessian.reshape(*lead, k, k, m, m)
-        hessian = hessian.swapaxes(-2, -3).reshape(*lead, k * m, k * m)
-        step = np.linalg.solve(hessian, gradient.mT.reshape(*lead, k * m, 1))
-        return np.linalg.qr(self.basis + step.reshape(*lead, k, m).mT).Q
+        if space is not None:
+            hessian, gradient = space.T @ hessian @ space, space.T @ gradient
+        size = k * gradient.shape[-2]
+        hessian = hessian.swapaxes(-2, -3).reshape(*lead, size, size)
+        step = np.linalg.solve(hessian, gradient.mT.reshape(*lead, size, 1))
+        step = step.reshape(*lead, k, -1).mT
+        return np.linalg.qr(self.basis + (step if space is None else space @ step)).Q
