@@ -60,13 +60,17 @@ def _grams(
 
 def hold_out(
     groups: list[Group],
+    twins: list[np.ndarray],
     components: Components,
     spectra: CrossSpectra,
     order: int,
     floor: float,
     workers: Workers,
 ) -> list[HeldOut]:
-    """Refit the groups without each fifth of the blocks, and apply them to it."""
+    """Refit the groups without each fifth of the blocks, and apply them to it.
+
+    The filters ``twins`` add a last signal to each. They owe nothing to the lagged part.
+    """
     blocks = components.frames.blocks(order)
     grams: list[list[np.ndarray]] = [[] for _ in groups]
     for fold in range(_FOLDS):
@@ -77,9 +81,8 @@ def hold_out(
         for number, group in enumerate(refit(groups, spectra, seen)[0]):
             # Of all bases of the new span, take the one closest to the group's own.
             basis = group.basis @ group.filters(spectra).T @ groups[number].basis
-            signals = (
-                replace(group, basis=basis).filters(spectra).T @ components.signals
-            )
+            filters = np.c_[replace(group, basis=basis).filters(spectra), twins[number]]
+            signals = filters.T @ components.signals
             grams[number].append(
                 _grams(signals, blocks[fold::_FOLDS], order, floor, workers)
             )

@@ -9,10 +9,11 @@ import numpy as np
 from ..core.workers import Workers
 from .groups import Group, find_groups
 from .held_out import HeldOut, hold_out
-from .network import PairMeasures, delay, direct_links, shorten
+from .network import PairMeasures, are_one_way, delay, direct_links, shorten
 from .search import Search
-from .separation import unmixing
+from .separation import splitting, unmixing
 from .spectra import Components, CrossSpectra
+from .twins import twin_filter
 
 # Models look back between these shares of a frame: 0.1 to 0.25 s.
 _SHORTEST_MODEL, _LONGEST_MODEL = 0.1, 0.25
@@ -47,23 +48,50 @@ class Link:
 
 
 def _sources(
-    group: Group, matrix: np.ndarray, components: Components, spectra: CrossSpectra
+    filters: np.ndarray, covariance: np.ndarray, components: Components
 ) -> list[Source]:
-    """Unmix a group, and give each source unit variance and a positive peak."""
-    patterns = (group.basis @ np.linalg.inv(matrix)).T
-    filters = matrix @ group.filters(spectra).T
+    """Give the filters' outputs their patterns, unit variance and a positive peak."""
+    patterns = np.linalg.solve(filters @ covariance @ filters.T, filters @ covariance)
     shapes = patterns @ components.loadings
     peaks = np.take_along_axis(shapes, np.abs(shapes).argmax(axis=1)[:, None], axis=1)
     scale = np.sign(peaks) * (filters @ components.signals).std(axis=1, keepdims=True)
-    covariance = spectra.covariance(group.weights)
     return [
         Source(pattern, weights, covariance)
         for pattern, weights in zip(patterns * scale, filters / scale, strict=True)
     ]
 
 
+def _mixed(grams: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """Return the blocks' Gram matrices of ``matrix @ signals``."""
+    return np.einsum("ia,klamb,jb->klimj", matrix, grams, matrix, optimize=True)
+
+
+def _network(
+    group: Group, grams: np.ndarray, omega: np.ndarray, alpha: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the matrix from a group's signals to its sources, and their linked pairs.
+
+    Any signal past the group's own is that of :func:`twin_filter`. It is used if it
+    splits a source into two, and so adds one link, and all links are then one-way.
+    """
+    k = group.basis.shape[1]
+    own = np.eye(k, grams.shape[-1])
+    square = unmixing(_mixed(grams, own).sum(axis=0), omega, group.band)
+    pairs = direct_links(_mixed(grams, square @ own), alpha)
+    has_twin = k < grams.shape[-1]
+    split = splitting(grams.sum(axis=0), square, omega) if has_twin else None
+    if split is not None:
+        sources = _mixed(grams, split)
+        more = direct_links(sources, alpha)
+        forked = len(more) == len(pairs) + 1 and np.unique(more).size == k + 1
+        if forked and are_one_way(sources.sum(axis=0), more):
+            return split, more
+    return square @ own, pairs
+
+
 def _links(
     group: Group,
+    twin: np.ndarray,
     held: HeldOut,
     components: Components,
     spectra: CrossSpectra,
@@ -72,17 +100,20 @@ def _links(
     """Split a group into its sources, and measure the direct links among them."""
     omega, length = components.frames.omega, components.frames.length
     grams = shorten(held.grams, held.n_windows, int(_SHORTEST_MODEL * length))
-    matrix = unmixing(grams.sum(axis=0), omega, group.band)
-    grams = np.einsum("ia,klamb,jb->klimj", matrix, grams, matrix, optimize=True)
-    sources = _sources(group, matrix, components, spectra)
+    matrix, pairs = _network(group, grams, omega, alpha)
+    grams, filters = (
+        _mixed(grams, matrix),
+        matrix @ np.c_[group.filters(spectra), twin].T,
+    )
+    sources = _sources(filters, spectra.covariance(group.weights), components)
     links = []
-    for pair in direct_links(grams, alpha):
+    for pair in pairs:
         sender, receiver = sources[pair[0]], sources[pair[1]]
         measures = PairMeasures.of(grams[:, :, pair][..., pair], omega, group.band)
         if measures.p_direction.argmin():
             sender, receiver, measures = receiver, sender, measures.swapped()
         cross = spectra.between(np.c_[sender.filter, receiver.filter])
-        lag = delay(cross, omega, held.grams.shape[1])
+        lag = delay(cross, omega, held.grams.shape[1], length)
         links.append(Link(sender, receiver, measures, lag, group.p_value))
     return links
 
@@ -102,12 +133,13 @@ def find_links(
     search = Search(spectra, alpha, rng, workers)
     groups = find_groups(spectra, search)
     order = int(_LONGEST_MODEL * components.frames.length)
-    held_out = hold_out(groups, components, spectra, order, floor, workers)
+    twins = [twin_filter(group, spectra) for group in groups]
+    held_out = hold_out(groups, twins, components, spectra, order, floor, workers)
     # A borderline find has unreliable patterns, unless its direction bears them out.
     links = [
         link
-        for group, held in zip(groups, held_out, strict=True)
-        for link in _links(group, held, components, spectra, alpha)
+        for group, twin, held in zip(groups, twins, held_out, strict=True)
+        for link in _links(group, twin, held, components, spectra, alpha)
         if search.is_clear(group.weights.sum()) or link.measures.p_value <= alpha
     ]
     return sorted(links, key=lambda link: -link.measures.gc[0])

@@ -49,6 +49,13 @@ def _above_zero(values: np.ndarray) -> np.ndarray:
     return t_test(values[0], error, n_blocks - 1)
 
 
+def are_one_way(gram: np.ndarray, pairs: np.ndarray) -> bool:
+    """Tell whether in each pair, taken alone, little flows back to the first signal."""
+    alone = np.array([gram[:, pair][..., pair] for pair in pairs])
+    there, back = Reduction(Fit(alone), _all_links(2)).gc[..., 0].T
+    return bool((back < _BACKFLOW_SHARE * there).all())
+
+
 def direct_links(grams: np.ndarray, alpha: float) -> np.ndarray:
     """Return the pairs of signals, (n_links, 2), that are linked directly.
 
@@ -120,14 +127,17 @@ class PairMeasures:
         return bool(weaker > max(_BACKFLOW_HZ, _BACKFLOW_SHARE * stronger))
 
 
-def delay(cross: np.ndarray, omega: np.ndarray, longest: int) -> float:
+def delay(cross: np.ndarray, omega: np.ndarray, longest: int, length: int) -> float:
     """Return by how many samples the second signal of ``cross``, (F, 2, 2), lags.
 
     This is the peak of the generalised cross-correlation (Knapp and Carter 1976), in
-    which a frequency with the coherence c has the weight c^2 / (1 - c^2).
+    which a frequency with the coherence c has the weight c^2 / (1 - c^2). It is
+    divided by the overlap of the frames' windows, of this ``length``, at each lag.
     """
     coherency = cross[:, 0, 1] / np.sqrt(cross[:, 0, 0].real * cross[:, 1, 1].real)
     weighted = coherency * np.abs(coherency) / (1 + 1e-9 - np.abs(coherency) ** 2)
     lags = np.arange(0.5, longest, 0.05)
     correlation = np.real(np.exp(-1j * np.outer(lags, omega)) @ weighted)
-    return float(lags[np.abs(correlation).argmax()])
+    turn = 2 * np.pi * lags / length
+    overlap = (1 - lags / length) * (2 + np.cos(turn)) / 3 + np.sin(turn) / (2 * np.pi)
+    return float(lags[np.argmax(np.abs(correlation) / overlap)])

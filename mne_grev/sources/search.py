@@ -46,7 +46,10 @@ class _Space:
 
     def __init__(self, spectra: CrossSpectra, filters: np.ndarray, band: slice) -> None:
         covariance = spectra.power[band].mean(axis=0)
-        filters = filters @ np.linalg.inv(np.linalg.cholesky(filters.T @ covariance @ filters)).T
+        filters = (
+            filters
+            @ np.linalg.inv(np.linalg.cholesky(filters.T @ covariance @ filters)).T
+        )
         self._filters, self._band, self.patterns = filters, band, covariance @ filters
         power = filters.T @ spectra.power[band] @ filters
         root = np.linalg.cholesky(power)
@@ -62,7 +65,9 @@ class _Space:
         left = self._whitener @ self._filters.T
         whitened = left @ lagged[:, self._band] @ left.mT
         weighted = self._whitener.mT @ whitened @ self._whitener
-        whitened, weighted, signs = (x.astype(np.float32) for x in (whitened, weighted, signs))
+        whitened, weighted, signs = (
+            x.astype(np.float32) for x in (whitened, weighted, signs)
+        )
 
         def search(some: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             return self._search(

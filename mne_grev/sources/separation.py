@@ -12,6 +12,8 @@ _ANGLES, _SWEEPS = 16, 6
 # Flow against a link counts for more than flow along it. At 1 the split leans towards
 # a larger GC than the true one; far above, noise in the sensors misleads it.
 _BACKFLOW = 1.3
+# Two signals are two sources if turning them leaves this share of what links them.
+_UNLINKED = 0.5
 
 
 def _inflow(fit: Fit, whitener: np.ndarray, omega: np.ndarray) -> np.ndarray:
@@ -22,16 +24,23 @@ def _inflow(fit: Fit, whitener: np.ndarray, omega: np.ndarray) -> np.ndarray:
     return np.eye(fit.m)[..., None] - np.tensordot(weights, phases, (0, 0))
 
 
+def _shares(inflow: np.ndarray) -> np.ndarray:
+    """Return the squared partial directed coherence of models (..., k, k, F).
+
+    With white innovations it is close to the conditional GC, [target, source].
+    """
+    squares = inflow.real**2 + inflow.imag**2
+    return squares / squares.sum(axis=-3, keepdims=True)
+
+
 def _one_way(inflow: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Score how one-way the links of models (..., k, k, F) are.
 
-    With white innovations, the squared partial directed coherence is close to the
-    conditional GC. Each pair scores the root of its stronger direction less that of the
-    weaker one, which are chosen at each frequency, so feedback may run in another band.
-    The roots keep two receivers from being merged into a stronger one.
+    Each pair scores the root of its stronger direction less that of the weaker one.
+    Which is which is decided at each frequency, so feedback may run in another band.
+    The roots keep two receivers from being merged into one stronger receiver.
     """
-    squares = inflow.real**2 + inflow.imag**2
-    shares = squares / squares.sum(axis=-3, keepdims=True)
+    shares = _shares(inflow)
     rows, columns = np.triu_indices(inflow.shape[-2], 1)
     there, back = shares[..., rows, columns, :], shares[..., columns, rows, :]
     stronger = np.sqrt(np.maximum(there, back) @ weights)
@@ -82,3 +91,29 @@ def unmixing(gram: np.ndarray, omega: np.ndarray, weights: np.ndarray) -> np.nda
             best = _one_way(turned, weights).argmax()
             inflow, matrix = turned[best], turns[best] @ matrix
     return matrix
+
+
+def splitting(
+    gram: np.ndarray, matrix: np.ndarray, omega: np.ndarray
+) -> np.ndarray | None:
+    """Extend an :func:`unmixing` to a last signal, if a source is then two.
+
+    That source and the last signal are turned until neither predicts the other.
+    ``gram`` has one signal more than ``matrix``, and so has the answer.
+    """
+    fit, last = Fit(gram), len(matrix)
+    extended = np.eye(last + 1)
+    extended[:last, :last] = matrix
+    extended = np.linalg.solve(
+        np.linalg.cholesky(extended @ fit.ssr @ extended.T), extended
+    )
+    inflow = np.ascontiguousarray(_inflow(fit, extended, omega))
+    angles = np.linspace(0, np.pi / 2, 2 * _ANGLES, endpoint=False)
+    least, best = _UNLINKED, None
+    for source in range(last):
+        turns = _turns(last + 1, (source, last), angles)
+        links = np.sqrt(_shares(_rotate(inflow, turns)).mean(axis=-1))
+        mutual = links[:, source, last] + links[:, last, source]
+        if mutual.min() < least * mutual[0]:
+            least, best = mutual.min() / mutual[0], turns[mutual.argmin()] @ extended
+    return best
