@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 import mne
+import numpy as np
 
 from . import markup
 from .conclusions import corrections
 from .section import add_section
 
 
-def name_source(found: Any, number: int, end: int) -> str:
+def _name(found: Any, number: int, end: int) -> str:
     """Name an end of an interaction by its region, or by its strongest channel."""
     region = found.regions[number][end] if found.regions else ""
     if region and found.dipolar[number, end]:
@@ -19,17 +21,23 @@ def name_source(found: Any, number: int, end: int) -> str:
     return f"near {found.peak_channels[number][end]}"
 
 
-def doubts(found: Any, number: int, end: int) -> list[str]:
-    """List the reasons to doubt that an end of an interaction is one brain source."""
-    artefact = found.artefacts[number][end]
-    misfit = found.dipolar is not None and not found.dipolar[number, end]
-    reasons = {f"looks like {artefact}": artefact, "fits no dipole": misfit}
-    return [reason for reason, applies in reasons.items() if applies]
+def _doubts(found: Any, number: int) -> Iterator[str]:
+    """Give the reasons to doubt that an interaction is one of two brain sources."""
+    numbers, artefacts = found.sources[number], np.array(found.artefacts[number])
+    misfits = [] if found.dipolar is None else numbers[~found.dipolar[number]]
+    for kind in ("heart", "eye", "muscle"):
+        if len(marked := numbers[artefacts == kind]):
+            who = "Both look" if len(marked) == 2 else f"Source {marked[0]} looks"
+            yield f"{who} like {kind}."
+    if "equipment" in artefacts:
+        yield "It is so fast that it may be left over from an equipment delay."
+    if len(misfits):
+        yield f"No dipole fits {'either' if len(misfits) == 2 else f'source {misfits[0]}'}."
 
 
 def _sentence(found: Any, number: int) -> str:
     numbers = found.sources[number]
-    first, second = (f"{numbers[i]} {name_source(found, number, i)}" for i in (0, 1))
+    first, second = (f"{numbers[i]} {_name(found, number, i)}" for i in (0, 1))
     low, high = found.bands[number]
     band = f"at {low:.3g} Hz" if low == high else f"at {low:.3g}-{high:.3g} Hz"
     gc, back = found.gc[number], found.gc_back[number]
@@ -41,10 +49,7 @@ def _sentence(found: Any, number: int) -> str:
         text += f" (GC {gc:.2g} and {back:.2g})."
     else:
         text = f"Sources {first} and {second} interact {band}, in no clear direction."
-    for end in (0, 1):
-        if reasons := doubts(found, number, end):
-            text += f" Source {numbers[end]} {' and '.join(reasons)}."
-    return text
+    return " ".join([text, *_doubts(found, number)])
 
 
 def conclusions(found: Any) -> list[str]:

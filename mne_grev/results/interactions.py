@@ -37,7 +37,8 @@ class Interactions(Stored):
     filters : ndarray, shape (k, 2, n_channels)
         The weights of the channels that give its time course, with unit variance.
     directed : ndarray of bool, shape (k,)
-        Whether the direction is established: one-way, and significant.
+        Whether the direction is established: one-way, significant, and not as fast
+        as an equipment delay.
     feedback : ndarray of bool, shape (k,)
         Whether each source drives the other.
     p_values : ndarray, shape (k,)
@@ -56,7 +57,8 @@ class Interactions(Stored):
         By how many seconds the receiver lags. For a narrow rhythm it may be off by
         half a period.
     artefacts : list of [str, str]
-        "heart", "eye" or "muscle" for a source that looks like one, or else "".
+        "heart", "eye" or "muscle" for a source that looks like one, "equipment" for a
+        link that is as fast as an equipment delay of this recording, or else "".
     positions : ndarray, shape (k, 2, 3) | None
         With a head model, the best dipoles in head coordinates, in metres.
     goodness_of_fit : ndarray, shape (k, 2) | None

@@ -15,6 +15,9 @@ from .head import Head
 from .method import Link, Source
 from .spectra import N_BLOCKS, Components, CrossSpectra
 
+# A small error of phase looks like a delay of about one sample, whatever its size.
+_EQUIPMENT_SAMPLES = 1.5
+
 
 def _forwardness(positions: np.ndarray | None, n_channels: int) -> np.ndarray:
     """Return each sensor's place from the back (0) to the front (1), or NaN."""
@@ -48,6 +51,13 @@ def _artefacts(
         for source in sources
     ]
     return np.array(marks, str)
+
+
+def _may_be_equipment(delays: np.ndarray, prepared: Prepared) -> np.ndarray:
+    """Mark the delays that what is left of an equipment delay could explain."""
+    alignment = prepared.provenance.alignment
+    skewed = alignment is not None and alignment.status in ("corrected", "unresolved")
+    return skewed & (delays * prepared.signals.sfreq < _EQUIPMENT_SAMPLES)
 
 
 def _places(
@@ -95,6 +105,9 @@ def describe(
         sources, components, spectra, recording, np.array(types), space.positions
     )
 
+    delays = np.array([link.delay for link in links]) / recording.sfreq
+    equipment = _may_be_equipment(delays, prepared)
+    marks = np.where(equipment[:, None] & (marks[ends] == ""), "equipment", marks[ends])
     measures = [link.measures for link in links]
     step = recording.sfreq / components.frames.length
     p_direction = np.array([each.p_value for each in measures])
@@ -107,7 +120,7 @@ def describe(
             ends
         ],
         filters=(filters @ components.filters / recording.scale)[ends],
-        directed=(p_direction <= alpha) & ~feedback,
+        directed=(p_direction <= alpha) & ~feedback & ~equipment,
         feedback=feedback,
         p_values=np.array([link.p_value for link in links]),
         p_direction=p_direction,
@@ -116,8 +129,8 @@ def describe(
         mtrgc=np.array([each.mtrgc[0] for each in measures]),
         spectra=np.reshape([each.spectra for each in measures], (-1, 2, len(freqs))),
         freqs=freqs,
-        delays=np.array([link.delay for link in links]) / recording.sfreq,
-        artefacts=marks[ends].tolist(),
+        delays=delays,
+        artefacts=marks.tolist(),
         **_places(head, sources, ends, components, recording.scale),
         ch_names=recording.names,
         ch_types=types,

@@ -50,7 +50,7 @@ def test_a_pattern_that_is_no_dipole_says_so(head, raw):
     x = raw.get_data() + patterns @ [signal, np.roll(signal, 5)]
     found = find_interactions(mne.io.RawArray(x, raw.info), forward="sphere", rng=0)
     assert found.dipolar.tolist() == [[False, False], [True, True]]
-    assert "fits no dipole" in found.conclusions()[0]
+    assert "No dipole fits either" in found.conclusions()[0]
 
 
 def test_a_forward_model_must_have_the_channels(head, raw):

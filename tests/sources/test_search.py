@@ -175,7 +175,7 @@ def test_artefacts_are_marked(kind):
         patterns[[0, 1], [info.ch_names.index(name) for name in ("T7", "FC5")]] = 2
     x += 1e-5 * patterns.T @ [signal, np.roll(signal, 4)]
     found = find(mne.io.RawArray(x, info))
-    assert kind in found.artefacts[0] and f"looks like {kind}" in found.conclusions()[0]
+    assert kind in found.artefacts[0] and f"like {kind}" in found.conclusions()[0]
 
 
 @pytest.mark.parametrize(
