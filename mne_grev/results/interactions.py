@@ -37,8 +37,8 @@ class Interactions(Stored):
     filters : ndarray, shape (k, 2, n_channels)
         The weights of the channels that give its time course, with unit variance.
     directed : ndarray of bool, shape (k,)
-        Whether the direction is established: one-way, significant, and not as fast
-        as an equipment delay.
+        Whether the direction is established: significant, with twice the GC of the
+        other way, and no feedback.
     feedback : ndarray of bool, shape (k,)
         Whether each source drives the other.
     p_values : ndarray, shape (k,)

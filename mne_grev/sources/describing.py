@@ -10,6 +10,7 @@ import numpy as np
 from ..analysis.preparing import Prepared
 from ..inputs.recording import Recording
 from ..results.interactions import Interactions
+from ..schema.alignment import AlignmentRecord
 from .artefacts import artefact_of
 from .head import Head
 from .method import Link, Source
@@ -51,13 +52,6 @@ def _artefacts(
         for source in sources
     ]
     return np.array(marks, str)
-
-
-def _may_be_equipment(delays: np.ndarray, prepared: Prepared) -> np.ndarray:
-    """Mark the delays that what is left of an equipment delay could explain."""
-    alignment = prepared.provenance.alignment
-    skewed = alignment is not None and alignment.status in ("corrected", "unresolved")
-    return skewed & (delays * prepared.signals.sfreq < _EQUIPMENT_SAMPLES)
 
 
 def _places(
@@ -106,11 +100,13 @@ def describe(
     )
 
     delays = np.array([link.delay for link in links]) / recording.sfreq
-    equipment = _may_be_equipment(delays, prepared)
+    status = (prepared.provenance.alignment or AlignmentRecord()).status
+    instant = delays * prepared.signals.sfreq < _EQUIPMENT_SAMPLES
+    equipment = instant & (status in ("corrected", "unresolved"))
     marks = np.where(equipment[:, None] & (marks[ends] == ""), "equipment", marks[ends])
     measures = [link.measures for link in links]
     step = recording.sfreq / components.frames.length
-    p_direction = np.array([each.p_value for each in measures])
+    one_way = np.array([each.has_direction(alpha) for each in measures], bool)
     feedback = np.array([each.is_feedback(step) for each in measures], bool)
     gc, gc_back = np.reshape([each.gc for each in measures], (-1, 2)).T
     decim = round(prepared.signals.sfreq / recording.sfreq)
@@ -120,10 +116,10 @@ def describe(
             ends
         ],
         filters=(filters @ components.filters / recording.scale)[ends],
-        directed=(p_direction <= alpha) & ~feedback & ~equipment,
+        directed=one_way & ~feedback & ~(instant & (status == "unresolved")),
         feedback=feedback,
         p_values=np.array([link.p_value for link in links]),
-        p_direction=p_direction,
+        p_direction=np.array([each.p_value for each in measures]),
         gc=gc,
         gc_back=gc_back,
         mtrgc=np.array([each.mtrgc[0] for each in measures]),

@@ -140,6 +140,6 @@ def find_links(
         link
         for group, twin, held in zip(groups, twins, held_out, strict=True)
         for link in _links(group, twin, held, components, spectra, alpha)
-        if search.is_clear(group.weights.sum()) or link.measures.p_value <= alpha
+        if search.is_clear(group.weights.sum()) or link.measures.has_direction(alpha)
     ]
     return sorted(links, key=lambda link: -link.measures.gc[0])

@@ -20,6 +20,9 @@ _BACKFLOW_SHARE, _BACKFLOW_HZ = 0.2, 1.3
 # The direction was chosen as the best of all rotations, which makes a chance finding
 # about this many times likelier than a one-sided test says.
 _ROTATIONS = 5
+# Backflow of half the GC means that the sources are still mixed. In real EEG such
+# directions often fail in other data, even if they are significant.
+_DOMINANCE = 2.0
 
 
 def _all_links(k: int) -> Links:
@@ -120,6 +123,10 @@ class PairMeasures:
     def p_value(self) -> float:
         """The test of the direction there, allowing for the choice of the sources."""
         return min(_ROTATIONS * float(self.p_direction[0]), 1.0)
+
+    def has_direction(self, alpha: float) -> bool:
+        """Tell whether the flow there is significant, and clearly the larger one."""
+        return self.p_value <= alpha and self.gc[0] > _DOMINANCE * self.gc[1]
 
     def is_feedback(self, step: float) -> bool:
         """Tell whether both ways are strong, given the frequencies' step in Hz."""

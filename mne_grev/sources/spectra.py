@@ -9,6 +9,7 @@ import numpy as np
 
 from ..core.blocks import Reader, chunk_length
 from ..core.frames import evenly, frame_spectra, frame_starts, read_frames
+from ..core.linalg import RANK_TOLERANCE
 
 # Blocks must outlast the brain's correlations, and be enough for sign flips.
 N_BLOCKS = 20
@@ -16,8 +17,9 @@ N_BLOCKS = 20
 _MOST_COMPONENTS = 32
 # A covariance at one frequency needs several frames for each component.
 _FRAMES_PER_COMPONENT = 3
-# Weaker components are the rounding errors of data saved in single precision.
-_RANK_TOLERANCE = 1e-10
+# A component this far below the median is what a reference or ICA removed, refilled by
+# the rounding of a file. Filters would give it huge weights.
+_ROUNDING = 1e-3
 # This many frames settle the principal components.
 _MOST_FRAMES = 600
 # Frames with more than this many times the median power count as if they had that.
@@ -135,8 +137,9 @@ def principal_components(read: Reader, n_channels: int, frames: Frames) -> Compo
     scale = np.sqrt(covariance.diagonal())
     inverse = np.divide(1, scale, out=np.zeros(n_channels), where=scale > 0)
     variances, axes = np.linalg.eigh(inverse[:, None] * covariance * inverse)
-    rank = int(np.sum(variances > _RANK_TOLERANCE * variances[-1]))
-    size = min(rank, _MOST_COMPONENTS, len(frames.starts) // _FRAMES_PER_COMPONENT)
+    real = variances[variances > RANK_TOLERANCE * variances[-1]][-_MOST_COMPONENTS:]
+    rank = int(np.sum(real > _ROUNDING * np.median(real))) if len(real) else 0
+    size = min(rank, len(frames.starts) // _FRAMES_PER_COMPONENT)
     axes, deviations = axes.T[::-1][:size], np.sqrt(variances[::-1][:size, None])
     filters = axes / deviations * inverse
 
@@ -223,7 +226,7 @@ def cross_spectra(components: Components) -> CrossSpectra:
     parts = np.array_split(spectra, N_BLOCKS, axis=-1)
     blocks = np.array([part @ part.conj().mT for part in parts])
     real = blocks.real.sum(axis=0)
-    floor = _RANK_TOLERANCE * np.trace(real, axis1=1, axis2=2)
+    floor = RANK_TOLERANCE * np.trace(real, axis1=1, axis2=2)
     real += floor[:, None, None] * np.eye(len(signals))
     level = np.exp(np.linalg.slogdet(real).logabsdet / len(signals))[:, None, None]
     lagged = blocks.imag * np.sqrt(2 * len(frames.starts)) / level
