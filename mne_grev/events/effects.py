@@ -11,7 +11,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -56,16 +56,14 @@ class Effect(NamedTuple):
     least: np.ndarray
     unsteady: np.ndarray
 
-
-def weighted_sum(effects: Sequence[Effect], factors: Sequence[float]) -> Effect:
-    """Add effects up, each multiplied by its factor."""
-    scaled = [
-        (factor * value, factor * deviations, factor**2 * least, factor**2 * unsteady)
-        for (value, deviations, least, unsteady), factor in zip(
-            effects, factors, strict=True
+    def minus(self, other: Effect) -> Effect:
+        """Subtract another effect, block by block."""
+        return Effect(
+            self.value - other.value,
+            self.deviations - other.deviations,
+            self.least + other.least,
+            self.unsteady + other.unsteady,
         )
-    ]
-    return Effect._make(reduce(np.add, parts) for parts in zip(*scaled, strict=True))
 
 
 class Contrasted(NamedTuple):
@@ -74,16 +72,19 @@ class Contrasted(NamedTuple):
     Attributes
     ----------
     effect : Effect
-        The effect.
+        The difference between two terms.
     means : dict of ndarray
-        The two values whose difference it is, if it is one.
+        Those terms, unless there is a covariate.
     notes : Measured
         What the fits rested on, without arrays.
+    distance : float
+        The difference in the covariate, by which the effect is still to be divided.
     """
 
     effect: Effect
     means: dict[str, np.ndarray]
     notes: Measured
+    distance: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -115,15 +116,16 @@ class Meter:
             except TooLittleDataError as error:
                 refusals.append(error)
                 continue
-            effect, first, second = self._combine(sides, baselines)
-            for whole, part in zip(stacked, effect, strict=True):
+            first, second = _two_terms(sides, baselines)
+            for whole, part in zip(stacked, first.minus(second), strict=True):
                 whole[..., time] = part
             mean_a[..., time], mean_b[..., time] = first.value, second.value
         if len(refusals) == len(spans.shown):
             raise refusals[0]
-        is_difference = self.prepared.settings.covariate is None
-        means = {"mean_a": mean_a, "mean_b": mean_b} if is_difference else {}
-        return Contrasted(stacked, means, joint_notes(self.fits, len(refusals)))
+        notes = joint_notes(self.fits, len(refusals))
+        if self.prepared.settings.covariate is None:
+            return Contrasted(stacked, {"mean_a": mean_a, "mean_b": mean_b}, notes)
+        return Contrasted(stacked, {}, notes, self.sides[0].level - self.sides[1].level)
 
     @cached_property
     def _quantities(self) -> Quantities:
@@ -141,23 +143,6 @@ class Meter:
             kept + working + self.workers.n_threads * workspace(n_tests) / 2,
             f"{n_tests:,} tests on {n_blocks} blocks of epochs",
             "Pick fewer channels, frequencies or windows, or use bands=",
-        )
-
-    def _combine(
-        self, sides: list[Effect], baselines: list[Effect]
-    ) -> tuple[Effect, Effect, Effect]:
-        """Return the effect in one span, and the two terms that it is made of."""
-        if len(sides) == 1:
-            return weighted_sum([*sides, *baselines], [1, -1]), sides[0], baselines[0]
-        if baselines:
-            sides = [
-                weighted_sum(pair, [1, -1])
-                for pair in zip(sides, baselines, strict=True)
-            ]
-        return (
-            weighted_sum(sides, [side.factor for side in self.sides]),
-            sides[0],
-            sides[1],
         )
 
     def _sides(self, span: Span) -> list[Effect]:
@@ -186,6 +171,13 @@ class Meter:
             least_variance(check, self.measure),
             np.square(unsteady),
         )
+
+
+def _two_terms(sides: list[Effect], baselines: list[Effect]) -> list[Effect]:
+    """Return the two terms whose difference is the effect in a span."""
+    if len(sides) == 1 or not baselines:
+        return sides + baselines
+    return [side.minus(own) for side, own in zip(sides, baselines, strict=True)]
 
 
 def _mean(effects: Sequence[Effect]) -> Effect:

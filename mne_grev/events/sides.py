@@ -29,15 +29,15 @@ class Side(NamedTuple):
         Their signals, at the rate of the input.
     blocks : ndarray, shape (n_epochs,)
         The block of each epoch. All sides have the same number of blocks.
-    factor : float
-        What the side's measure is multiplied by in the effect.
+    level : float
+        Their weighted mean of any covariate.
     unevenness : float
         The factor by which unequal weights raise sampling variances (Kish's).
     """
 
     signals: Recording
     blocks: np.ndarray
-    factor: float
+    level: float = 0.0
     unevenness: float = 1.0
 
 
@@ -105,7 +105,7 @@ def _without_slope(signals: Recording, covariate: np.ndarray) -> Recording:
         normal = normal * present.reshape(len(units), -1)[own]
         normal /= np.maximum(np.linalg.norm(normal, axis=0), _ROUNDING)
         x[:, own] -= 2 * normal * np.einsum("cet,et->ct", x[:, own], normal)[:, None]
-        used_up.append(units.bounds[own[extreme] :][:2])
+        used_up.append(units.bounds[[own[extreme], own[extreme] + 1]])
     return signals.without(np.array(used_up))
 
 
@@ -131,21 +131,16 @@ def _part(signals: Recording, trials: Trials) -> list[Side]:
             "A side of the contrast has fewer than two epochs left, after marked spans "
             "and one epoch for the evoked response of each event type."
         )
-    blocks = [np.arange(len(own)) * n_blocks // len(own) for own in members]
-    if trials.covariate is None or trials.weights is None:
-        parts = zip(members, blocks, (1.0, -1.0), strict=False)
-        return [Side(signals.select(own), block, sign) for own, block, sign in parts]
+    return [_side(signals.select(own), n_blocks, trials) for own in members]
 
-    values = [trials.covariate[units.index[own]] for own in members]
-    ranks = [trials.weights[units.index[own]] for own in members]
-    weights = [own / own.mean() for own in ranks]
-    high, low = (np.average(v, weights=w) for v, w in zip(values, weights, strict=True))
-    return [
-        Side(
-            signals.select(members[i]).apply(_Weigh(weights[i])),
-            blocks[i],
-            float(sign / (high - low)),
-            float(np.mean(weights[i] ** 2)),
-        )
-        for i, sign in enumerate((1, -1))
-    ]
+
+def _side(signals: Recording, n_blocks: int, trials: Trials) -> Side:
+    index = signals.units.index
+    blocks = np.arange(len(index)) * n_blocks // len(index)
+    if trials.covariate is None or trials.weights is None:
+        return Side(signals, blocks)
+    weights = trials.weights[index] / trials.weights[index].mean()
+    level = float(np.average(trials.covariate[index], weights=weights))
+    return Side(
+        signals.apply(_Weigh(weights)), blocks, level, float(np.mean(weights**2))
+    )

@@ -25,14 +25,10 @@ def judge(
     value, deviations, least, unsteady = found.effect
     tested = ~np.isnan(value) & [span not in spans.baseline for span in spans.shown]
     n_blocks = len(deviations)
-    variance = np.einsum("k...,k...->...", deviations, deviations) / (
-        n_blocks * (n_blocks - 1)
-    )
-    estimate = Estimate(
-        value,
-        np.maximum(variance, least) + unsteady,
-        np.where(np.isnan(value), np.nan, n_blocks - 1),
-    )
+    squares = np.einsum("k...,k...->...", deviations, deviations)
+    variance = np.maximum(squares / (n_blocks * (n_blocks - 1)), least) + unsteady
+    dof = np.where(np.isnan(value), np.nan, n_blocks - 1)
+    estimate = Estimate(value / found.distance, variance / found.distance**2, dof)
     measures = inference.describe(estimate)
     measures["p"][~tested] = np.nan
     if not tested.any():

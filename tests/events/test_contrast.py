@@ -98,12 +98,15 @@ def test_epochs_that_are_still_to_be_rejected(epochs):
 
 def test_a_covariate_of_two_values_is_two_conditions_in_its_own_units(epochs):
     epochs = epochs.copy()
-    epochs.metadata = epochs.metadata.assign(dose=7 + 5.0 * (epochs.events[:, 2] == 1))
+    epochs.metadata = epochs.metadata.assign(
+        dose=7e-26 + 5e-26 * (epochs.events[:, 2] == 1)
+    )
     slope, difference = (
         contrast(epochs, covariate="dose", **OPTIONS),
         contrast(epochs, "a", "b", **OPTIONS),
     )
-    assert_allclose(5 * slope.get_data(), difference.get_data(), atol=1e-7)
+    assert_allclose(5e-26 * slope.get_data(), difference.get_data(), atol=1e-7)
+    assert_allclose(slope.get_data("p_corrected"), difference.get_data("p_corrected"))
     assert slope.get_label("effect") == "mTRGC per unit of dose"
 
 
