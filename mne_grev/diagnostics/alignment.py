@@ -25,9 +25,8 @@ _OUTCOMES = {
     ),
     "not checked": (
         "not checked",
-        "Delays between channels give links that time reversal confirms. Pass the "
-        "whole recording with align='auto' and choose with picks=, or give known "
-        "delays.",
+        "Delays between channels give links that time reversal confirms. Pass all "
+        "channels with align='auto' and choose with picks=, or give known delays.",
     ),
 }
 _NOT_ASKED = AlignmentRecord(summary="Equipment delays were not checked.")

@@ -78,7 +78,7 @@ def estimate(
     some = evenly(starts, min(max(_FIRST_FRAMES, len(starts) // 4), _MOST_FRAMES))
     spectra = cross_spectra(read, found, some, workers)
     try:
-        fit, evident = _search(_mixed_bands(spectra, found), found)
+        fit, evident = _search(spectra, found)
     except CannotTell:
         if (converter := _one_converter(spectra, found, places)) is None:
             raise
@@ -90,7 +90,7 @@ def estimate(
 
     # Frames blur a delay of several samples, so the last steps see corrected data.
     response = _centred(fit.response)
-    corrected = partial(_read_corrected, read, segments, response.inverse_taps())
+    corrected = partial(read_corrected, read, segments, response.inverse_taps())
     bins = np.rint(fit.spectra.freqs * found.length / (2 * np.pi)).astype(int)
     starts = evenly(starts, _MOST_FRAMES)
     spectra = cross_spectra(corrected, replace(found, bins=bins), starts, workers)
@@ -122,23 +122,30 @@ def _look(read: Reader, n: int, segments: np.ndarray, sfreq: float) -> Survey:
     return found
 
 
-def _mixed_bands(spectra: CrossSpectra, found: Survey) -> CrossSpectra:
-    """Keep the bands in which the channels are coherent, if they are mixed enough."""
+def _search(spectra: CrossSpectra, found: Survey) -> tuple[Fit, bool]:
+    """Fit the coherent bands, and tell whether the fit is equipment."""
     if len(spectra.counts) < FEWEST_BANDS:
         raise CannotTell("the data are too short for so many channels")
-    bands, enough = mixing.judge(spectra, found.empty)
-    if not enough:
-        raise CannotTell("the channels are too little mixed to tell delays from links")
-    return spectra.only(bands)
+    unclear = CannotTell("the channels are too little mixed to tell delays from links")
+    bands, caution = mixing.judge(spectra, found.empty)
+    if caution == np.inf:
+        raise unclear
+    spectra = spectra.only(bands)
+    fit, strength = _fit(spectra, found)
+    if strength < EVIDENT:
+        return fit, False
+    if strength < caution * EVIDENT or not _shown_by_tied_channels(spectra, found):
+        raise unclear
+    return fit, True
 
 
-def _search(spectra: CrossSpectra, found: Survey) -> tuple[Fit, bool]:
-    """Fit as far as the data give cause to, and tell whether the fit is equipment."""
+def _fit(spectra: CrossSpectra, found: Survey) -> tuple[Fit, float]:
+    """Fit as far as the data give cause to, and return the evidence as well."""
     lost = Lost.guess(found.empty, found.scale)
     start = _average_referenced(Fit.start(spectra, lost), found.scale)
     if evidence.suspicion(start) < SUSPECT:
         response = start.response.plus(start.newton_step()[0])
-        return replace(start, response=response), False
+        return replace(start, response=response), 0
     fit = Fit.start(spectra, lost).widened()
     if not lost.n_known and _may_lack_reference(fit, found.scale):
         other = replace(start.widened(), spectra=spectra)
@@ -147,8 +154,7 @@ def _search(spectra: CrossSpectra, found: Survey) -> tuple[Fit, bool]:
             > EVIDENT
         ):
             fit = other
-    evident = evidence.predicted(start) > EVIDENT or evidence.achieved(fit) > EVIDENT
-    return fit, evident and _shown_by_tied_channels(spectra, found)
+    return fit, max(evidence.predicted(start), evidence.achieved(fit))
 
 
 def _average_referenced(fit: Fit, scale: np.ndarray) -> Fit:
@@ -216,7 +222,7 @@ def _centred(response: Response) -> Response:
     return response.plus(shift)
 
 
-def _read_corrected(
+def read_corrected(
     read: Reader, segments: np.ndarray, taps: np.ndarray, start: int, stop: int
 ) -> np.ndarray:
     """Read a stretch through the filters, which ring only at the ends of segments."""

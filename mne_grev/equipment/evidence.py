@@ -12,8 +12,8 @@ from .asymmetry import Asymmetry, chance
 from .fitting import Fit
 from .mixing import FEWEST_BANDS
 
-# The evidence at which delays are fitted, and at which they are removed. Noise and
-# true links reached 3.5 in simulations and in recordings of sound equipment.
+# The evidence at which delays are fitted, and at which they are removed. Sound
+# recordings of real EEG reach 3.
 SUSPECT, EVIDENT = 2.5, 6.0
 
 

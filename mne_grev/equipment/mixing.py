@@ -14,9 +14,11 @@ import numpy as np
 
 from .spectra import CrossSpectra
 
-# The dependence of a band that shows phases, and of the most mixed bands. Pairs with
-# links of weight 0.8 give 0.25, and 14 scalp channels 0.6 or more.
-_COHERENT, _MIXED = 0.03, 0.3
+# The dependence of a band that shows phases.
+_COHERENT = 0.03
+# The richness below which nothing can be told, and that of 14 scalp channels. Leakage
+# between the nodes of a network mostly lies between, and real EEG is above 1.
+_UNMIXED, _SCALP = 0.05, 0.5
 # The dependence beyond what a tree explains: 0 for a tree, 0.2 or more on the scalp.
 _LOOPED = 0.04
 # So many of the most mixed bands are judged, so that hum decides nothing.
@@ -26,22 +28,46 @@ _RIDGE = 1e-5
 
 
 class Mixing(NamedTuple):
-    """Which ``bands`` are coherent, and whether the channels are mixed ``enough``."""
+    """How much the channels' phases can tell.
+
+    Attributes
+    ----------
+    bands : ndarray of bool
+        The bands in which the channels are coherent.
+    caution : float
+        The factor by which the evidence must exceed that asked of scalp EEG, or inf.
+    """
 
     bands: np.ndarray
-    enough: bool
+    caution: float
 
 
 def judge(spectra: CrossSpectra, empty: np.ndarray) -> Mixing:
     """Judge the mixing of channels that lack the ``empty`` directions."""
     coherencies = _coherency(spectra.bands(), empty)
     dependence = _dependence(coherencies, spectra.counts)
-    best = np.argsort(dependence)[-FEWEST_BANDS:]
+    bands, best = dependence > _COHERENT, np.argsort(dependence)[-FEWEST_BANDS:]
     looped = dependence[best] - _dependence_of_tree(coherencies[best])
     # Taking a signal out of all channels makes loops in any network.
     has_loops = empty.size or np.median(looped) > _LOOPED
-    enough = dependence[best].min() > _MIXED and has_loops
-    return Mixing(dependence > _COHERENT, bool(enough))
+    if not (has_loops and bands[best].all()):
+        return Mixing(bands, np.inf)
+    richness = _richness(coherencies[bands], spectra.counts[bands])
+    return Mixing(
+        bands, max(1, _SCALP / richness) ** 2 if richness > _UNMIXED else np.inf
+    )
+
+
+def _richness(coherencies: np.ndarray, counts: np.ndarray) -> float:
+    """Return the dependence at lag zero, beyond one signal that all channels share.
+
+    The mean over frequency is the correlation of whitened channels, which holds no
+    lagged link. The dependence is the log of the arithmetic over the geometric mean of
+    its eigenvalues, without the largest.
+    """
+    variances = np.linalg.eigvalsh(np.average(coherencies.real, 0, counts))[:-1]
+    by_chance = len(variances) / (4 * counts.sum())
+    return float(np.log(variances.mean()) - np.log(variances).mean() - by_chance)
 
 
 def tied(spectra: CrossSpectra, empty: np.ndarray) -> np.ndarray:

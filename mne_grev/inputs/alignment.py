@@ -11,15 +11,26 @@ from typing import Any
 import numpy as np
 
 from ..core.blocks import Reader
+from ..core.frames import evenly
 from ..core.workers import Workers
-from ..equipment.estimate import CannotTell, Estimate, estimate, read_rows
+from ..equipment.estimate import (
+    FEWEST_CHANNELS,
+    CannotTell,
+    estimate,
+    read_corrected,
+    read_rows,
+)
 from ..equipment.filters import Response, convolve
 from ..schema.alignment import AlignmentRecord
 from ..utils.messages import listing
+from .alignment_record import concluded, given_record, with_estimate, with_offsets
 from .steps import Place, Step
 
 # A given delay of more seconds than this was meant in milliseconds or samples.
 _LONGEST_DELAY = 1.0
+# So many channels of each type show whether the types are apart in time. They are if
+# their delays differ by this many times the scatter within a type.
+_CHANNELS_A_SYSTEM, _APART = 24, 5.0
 
 
 def check_align(align: Any) -> None:
@@ -102,7 +113,7 @@ class Alignment(Step):
     @property
     def margin(self) -> int:
         """The reach of the filters."""
-        return self._taps.shape[1] // 2 if self.changes_data else 0
+        return self.taps.shape[1] // 2 if self.changes_data else 0
 
     @property
     def trim(self) -> tuple[int, int]:
@@ -114,7 +125,8 @@ class Alignment(Step):
         return (every.response.longest_delay() + 1,) * 2
 
     @cached_property
-    def _taps(self) -> np.ndarray:
+    def taps(self) -> np.ndarray:
+        """The channels' filters, (n_channels, n_taps), which no pick changes."""
         every = list(dict.fromkeys([*self.names, *self.record.delays]))
         # A gain would move the signals that are to be rebuilt off their patterns.
         restored = ~np.isin(every, list(self.record.patterns))
@@ -132,7 +144,7 @@ class Alignment(Step):
         lagged = self.response.terms.any(axis=0)
         if lagged.any():
             unchanged = x[~lagged]
-            x = convolve(x, self._taps)
+            x = convolve(x, self.taps)
             x[~lagged] = unchanged
         patterns, filters = self._rebuilding
         if patterns.any():
@@ -160,106 +172,65 @@ def estimate_alignment(
     """Return the correction that the data demand, or the one that ``align`` gives.
 
     ``read(start, stop)`` returns the channels ``names`` in any units, and ``segments``
-    holds their clean stretches. Each of the channel ``types`` is measured on its own.
+    holds their clean stretches. Each of the channel ``types`` is measured on its own,
+    and then against the others.
     ``places`` are the channels' rising positions in the file, if any were left out.
     """
+    step = Alignment(AlignmentRecord(), list(names), sfreq)
     if isinstance(align, Mapping):
-        given = Alignment(_given(align, names), list(names), sfreq)
-        if sum(given.trim) >= np.diff(segments).max(initial=0) > 0:
+        step = replace(step, record=given_record(align, names))
+        if sum(step.trim) >= np.diff(segments).max(initial=0) > 0:
             raise ValueError(
                 "The delays in align are too long for these data: nothing would be "
                 "left. They must be in seconds."
             )
-        return given
-    found, reasons = [], {}
+        return step
+    record, reasons = step.record, {}
     in_file = np.arange(len(names)) if places is None else np.array(places)
-    for kind in dict.fromkeys(types):
-        rows = np.flatnonzero(np.array(types) == kind)
-        own = read if len(rows) == len(names) else partial(read_rows, read, rows)
+    groups = {
+        kind: np.flatnonzero(np.equal(types, kind)) for kind in dict.fromkeys(types)
+    }
+    for kind, rows in groups.items():
+        own = read if len(groups) == 1 else partial(read_rows, read, rows)
         try:
-            result = estimate(own, in_file[rows], segments, sfreq, workers)
-            found.append(([names[row] for row in rows[result.rows]], result))
+            found = estimate(own, in_file[rows], segments, sfreq, workers)
+            record = with_estimate(record, [names[row] for row in rows], found, sfreq)
         except CannotTell as reason:
             reasons[kind] = str(reason)
-    record = _record(found, sfreq)
-    summary = " ".join(_sentences(record, reasons))
-    return Alignment(replace(record, summary=summary), list(names), sfreq)
+    systems = [rows for rows in groups.values() if len(rows) >= FEWEST_CHANNELS]
+    if len(systems) > 1:
+        step = replace(step, record=record)
+        offsets = _between_systems(read, segments, step, systems, workers)
+        record = with_offsets(record, offsets)
+    return replace(step, record=concluded(record, reasons))
 
 
-def _given(align: Mapping[str, float], names: Sequence[str]) -> AlignmentRecord:
-    unknown = [name for name in align if name not in names]
-    if unknown:
-        raise ValueError(
-            f"align has delays for {listing(unknown)}, but the channels are "
-            f"{listing(names)}."
-        )
-    delays = {name: float(delay) for name, delay in align.items()}
-    summary = f"The given equipment delays of {len(delays)} channels were removed."
-    return AlignmentRecord(
-        status="corrected", summary=summary, delays=delays, measured=delays
-    )
-
-
-def _record(found: list[tuple[list[str], Estimate]], sfreq: float) -> AlignmentRecord:
-    """Gather the estimates of all types, each with the names of its channels."""
-    if not found:
-        return AlignmentRecord()
-    fmax = max(result.top for _, result in found) * sfreq / (2 * np.pi)
-    record = AlignmentRecord(status="none found", fmax=fmax)
-    n_rebuilt = np.cumsum([0] + [result.patterns.shape[1] for _, result in found])
-    for number, (names, result) in enumerate(found):
-        response, freqs = result.response, np.linspace(0, result.top, 32)
-        slopes = freqs @ response.phases(freqs) / (freqs @ freqs)
-        record.measured.update(zip(names, (slopes / sfreq).tolist(), strict=True))
-        if not result.evident:
-            continue
-        for name, (delay, *sines) in zip(names, response.terms.T.tolist(), strict=True):
-            record.delays[name] = delay / sfreq
-            if any(sines):
-                record.sines[name] = np.c_[response.lags / sfreq, sines].tolist()
-        record.doubtful.extend(
-            np.array(names)[np.isin(result.rows, result.doubtful)].tolist()
-        )
-        if result.patterns.size:
-            others = (0, 0), (n_rebuilt[number], n_rebuilt[-1] - n_rebuilt[number + 1])
-            patterns = np.pad(result.patterns, others).tolist()
-            filters = np.pad(result.filters, others).tolist()
-            record.patterns.update(zip(names, patterns, strict=True))
-            record.filters.update(zip(names, filters, strict=True))
-    if record.delays:
-        return replace(record, status="unresolved" if record.doubtful else "corrected")
-    return record
-
-
-def _sentences(record: AlignmentRecord, reasons: dict[str, str]) -> list[str]:
-    """Say what was found and done. ``reasons`` has the types that were not checked."""
-    sentences = []
-    if record.delays:
-        spread = 1e3 * np.ptp([record.measured[name] for name in record.delays])
-        text = (
-            f"Equipment delays of up to {spread:.2g} ms between {len(record.delays)} "
-            "channels were estimated from the data and removed"
-        )
-        if record.sines:
-            text += f", as was the different phase response of {listing(record.sines)}"
-        sentences.append(text + ".")
-    elif record.measured:
-        sentences.append("The data showed no equipment delays between channels.")
-    if record.patterns:
-        count = len(next(iter(record.patterns.values())))
-        sentences.append(
-            f"An earlier re-reference or spatial cleaning had spread the delays into "
-            f"{count} spatial components, which were rebuilt from the others."
-        )
-    if record.doubtful:
-        sentences.append(
-            f"The delays of {listing(record.doubtful)} could not be removed in full, "
-            "so no link of theirs is confirmed. Run align_channels() on the data as "
-            "recorded, before any re-reference or cleaning."
-        )
-    for kind, reason in reasons.items():
-        where = (
-            f" in the {kind} channels" if record.measured or len(reasons) > 1 else ""
-        )
-        sentences.append(f"Equipment delays were not checked{where}: {reason}.")
-    return sentences
+def _between_systems(
+    read: Reader,
+    segments: np.ndarray,
+    step: Alignment,
+    systems: list[np.ndarray],
+    workers: Workers,
+) -> dict[str, float]:
+    """Return by name the delays in seconds that each of these sets of rows shares."""
+    samples = [evenly(rows, _CHANNELS_A_SYSTEM) for rows in systems]
+    rows, sizes = np.concatenate(samples), [len(sample) for sample in samples]
+    some: Reader = partial(read_rows, read, rows)
+    if step.changes_data:
+        some = partial(read_corrected, some, segments, step.taps[rows])
+    try:
+        found = estimate(some, np.arange(len(rows)), segments, step.sfreq, workers)
+    except CannotTell:
+        return {}
+    system_of = np.repeat(np.arange(len(systems)), sizes)[found.rows]
+    if not found.evident or len(set(system_of)) < len(systems):
+        return {}
+    delays = found.response.terms[0] / step.sfreq
+    shared = np.array([np.median(delays[system_of == k]) for k in range(len(systems))])
+    if np.ptp(shared) <= _APART * np.std(delays - shared[system_of]):
+        return {}
+    return {
+        step.names[row]: float(offset)
+        for members, offset in zip(systems, shared - shared[0], strict=True)
+        for row in members
+    }
