@@ -11,6 +11,7 @@ from ..core.blocks import Reader
 from ..core.frames import evenly, frame_starts
 from ..core.workers import Workers
 from . import evidence, layouts, mixing
+from .coarse import rough_delays
 from .evidence import EVIDENT, SUSPECT
 from .filters import Response, convolve
 from .fitting import Fit
@@ -22,6 +23,13 @@ from .spectra import CrossSpectra, Survey, cross_spectra, survey
 FEWEST_CHANNELS = 8
 # A channel's phase is too rough to remove past this misfit. Real EEG reaches 7.
 _MISFIT = 20.0
+# Delays are sought up to this share of a frame. From this many samples on, they wrap
+# around even at low frequencies.
+_LONGEST, _LONG = 0.23, 1.6
+# Two sets of this many channels, this many samples apart, may be the ends of a link.
+_FEWEST_IN_A_SET, _SHORTEST_LINK = 3, 0.5
+# An asymmetry of this many times chance is past what one step can explain.
+_STRONG = 2.0
 # The search takes a quarter of the frames, or this many, and the final fit all of them
 # up to this many.
 _FIRST_FRAMES, _MOST_FRAMES = 512, 2**15
@@ -95,7 +103,7 @@ def estimate(
     starts = evenly(starts, _MOST_FRAMES)
     spectra = cross_spectra(corrected, replace(found, bins=bins), starts, workers)
     fit = replace(fit, spectra=spectra, response=response, removed=response.terms)
-    fit = fit.converged().with_shapes()
+    fit = fit.converged().pruned().with_shapes()
     result = Estimate(found.live, _centred(fit.response), top, evident=True)
     result = replace(result, doubtful=found.live[fit.misfit() > _MISFIT])
     if fit.lost.patterns.size:
@@ -134,7 +142,7 @@ def _search(spectra: CrossSpectra, found: Survey) -> tuple[Fit, bool]:
     fit, strength = _fit(spectra, found)
     if strength < EVIDENT:
         return fit, False
-    if strength < caution * EVIDENT or not _shown_by_tied_channels(spectra, found):
+    if strength < caution * EVIDENT or _may_be_one_link(fit, found):
         raise unclear
     return fit, True
 
@@ -143,18 +151,29 @@ def _fit(spectra: CrossSpectra, found: Survey) -> tuple[Fit, float]:
     """Fit as far as the data give cause to, and return the evidence as well."""
     lost = Lost.guess(found.empty, found.scale)
     start = _average_referenced(Fit.start(spectra, lost), found.scale)
-    if evidence.suspicion(start) < SUSPECT:
-        response = start.response.plus(start.newton_step()[0])
-        return replace(start, response=response), 0
-    fit = Fit.start(spectra, lost).widened()
+    delays = rough_delays(spectra, found.length * _LONGEST)
+    if not _needs_head_start(start, delays):
+        delays[:] = 0
+        if evidence.suspicion(start) < SUSPECT:
+            return start.delayed(start.newton_step()[0][0]), 0
+    fit = Fit.start(spectra, lost).delayed(delays).widened()
     if not lost.n_known and _may_lack_reference(fit, found.scale):
-        other = replace(start.widened(), spectra=spectra)
+        other = replace(start.delayed(delays).widened(), spectra=spectra)
         if (
             evidence.improvement(fit.asymmetry, other.asymmetry, len(found.live))
             > EVIDENT
         ):
             fit = other
     return fit, max(evidence.predicted(start), evidence.achieved(fit))
+
+
+def _needs_head_start(start: Fit, delays: np.ndarray) -> bool:
+    """Tell whether rough delays are too large to be reached by steps from zero."""
+    if np.ptp(delays) > _LONG:
+        return True
+    # With little noise, even short delays are far out, and the asymmetry is strong.
+    is_strong = start.asymmetry.excess > _STRONG
+    return is_strong and evidence.achieved(start.delayed(delays)) > SUSPECT
 
 
 def _average_referenced(fit: Fit, scale: np.ndarray) -> Fit:
@@ -175,6 +194,18 @@ def _may_lack_reference(fit: Fit, scale: np.ndarray) -> bool:
     other = _average_referenced(replace(fit, shaped=np.zeros_like(fit.shaped)), scale)
     gain = evidence.improvement(fit.asymmetry, other.asymmetry, len(scale))
     return max(gain, evidence.suspicion(other)) > EVIDENT
+
+
+def _may_be_one_link(fit: Fit, found: Survey) -> bool:
+    """Tell whether a single lagged signal may be all that the delays stand for."""
+    delays = fit.response.terms[0]
+    ranked = np.sort(delays)
+    gap = np.diff(ranked).argmax()
+    early = delays <= ranked[gap]
+    two_sets = ranked[gap + 1] - ranked[gap] > np.ptp(ranked) / 2 > _SHORTEST_LINK / 2
+    if two_sets and min(early.sum(), (~early).sum()) >= _FEWEST_IN_A_SET:
+        return not mixing.bridged(fit.asymmetry.real, fit.spectra.counts, early)
+    return not _shown_by_tied_channels(fit.spectra, found)
 
 
 def _shown_by_tied_channels(spectra: CrossSpectra, found: Survey) -> bool:

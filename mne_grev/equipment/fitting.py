@@ -19,9 +19,10 @@ _MOST_SINES = 6
 _DELAY_SPREAD, _SINE_SPREAD = 2.0, 0.5
 # A channel gets sine terms if they explain this many times what chance would.
 _SHAPE_EVIDENCE = 5.0
-_MOST_STEPS = 12
-# The numbers of bands at which a fit pauses as it widens, and its tolerance there.
-_STAGES, _ROUGH = (1, 2, 4, 7, 10, 12), 10.0
+# A fit takes at most this many steps, each of at most this many radians.
+_MOST_STEPS, _LONGEST_STEP = 12, 0.5
+# The shares of the bands at which a fit pauses as it widens, and its tolerance there.
+_STAGES, _ROUGH = (0.25, 0.45, 0.65, 0.85), 10.0
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,12 @@ class Fit:
         lags = int(np.pi / spectra.freqs[-1]) * np.arange(1, 1 + n_sines)
         response = Response(terms, lags)
         return cls(spectra, response, terms, lost, np.zeros(n, bool))
+
+    def delayed(self, delays: np.ndarray) -> Fit:
+        """Add to the delays."""
+        step = np.zeros(self.removed.shape)
+        step[0] = delays
+        return replace(self, response=self.response.plus(step))
 
     @cached_property
     def basis(self) -> np.ndarray:
@@ -111,12 +118,17 @@ class Fit:
         step[term, channel] = -np.linalg.solve(normal, slope)
         return step, float(-slope @ step[term, channel])
 
+    def _bounded(self, step: np.ndarray) -> np.ndarray:
+        """Shorten the step of any channel whose phase would jump too far."""
+        jumps = np.abs(self.basis @ step).max(axis=0)
+        return step / np.maximum(jumps / _LONGEST_STEP, 1)
+
     def converged(self, tolerance: float = 1.0) -> Fit:
         """Step until the gain is under ``tolerance`` times that of noise."""
         fit = self
         for _ in range(_MOST_STEPS):
             noise, (step, gain) = 1 + fit.asymmetry.excess, fit.newton_step()
-            fit = replace(fit, response=fit.response.plus(step))
+            fit = replace(fit, response=fit.response.plus(fit._bounded(step)))
             if fit.lost.n_unknown and len(fit.basis) > 2:
                 before = fit.asymmetry
                 fit = replace(fit, lost=fit.lost.refined(before, fit.phases))
@@ -128,7 +140,7 @@ class Fit:
     def widened(self) -> Fit:
         """Fit from the lowest band up, so that no phase wraps around."""
         fit, n_bands = self, len(self.spectra.counts)
-        for count in _STAGES[: np.searchsorted(_STAGES, n_bands)]:
+        for count in sorted({round(share * n_bands) for share in _STAGES}):
             fit = replace(fit, spectra=self.spectra.only(slice(count)))
             fit = fit.converged(_ROUGH)
             if 2 * count >= n_bands:
@@ -137,12 +149,39 @@ class Fit:
 
     def shape_evidence(self) -> np.ndarray:
         """Return what sine terms would explain in each channel, over chance."""
-        found, n_sines = self.asymmetry, len(self.removed) - 1
+        found = self.asymmetry
         own = np.einsum("fii->if", found.hessian)
         normal = (self.basis.T * own[:, None]) @ self.basis + np.diag(self._precision)
         slope = found.gradient.T @ self.basis
         gain = (slope * np.linalg.solve(normal, slope[..., None])[..., 0]).sum(axis=1)
-        return gain / (n_sines + len(self.basis) * found.excess + 1)
+        return gain / self._shape_by_chance
+
+    @property
+    def _shape_by_chance(self) -> float:
+        """The chi-squared that chance gives all terms of one channel."""
+        return len(self.removed) + len(self.basis) * self.asymmetry.excess
+
+    def pruned(self) -> Fit:
+        """Take the sine terms from channels that only needed them on the way."""
+        if not self.shaped.any():
+            return self
+        term, channel = np.nonzero(self.free)
+        own = np.array(
+            [(channel == c) & (term > 0) for c in np.flatnonzero(self.shaped)]
+        )
+        places = np.nonzero(own)[1].reshape(len(own), -1)
+        covariance = np.linalg.inv(self.normal_matrix())
+        blocks = covariance[places[:, :, None], places[:, None]]
+        sizes = self.response.terms[1:, self.shaped].T
+        gain = (sizes * np.linalg.solve(blocks, sizes[..., None])[..., 0]).sum(axis=1)
+        shaped = self.shaped.copy()
+        shaped[self.shaped] = gain / self._shape_by_chance > _SHAPE_EVIDENCE
+        if (shaped == self.shaped).all():
+            return self
+        terms = self.response.terms.copy()
+        terms[1:, ~shaped] = 0
+        response = replace(self.response, terms=terms)
+        return replace(self, response=response, shaped=shaped).converged()
 
     def misfit(self) -> np.ndarray:
         """Return what a free phase would still explain in each channel, over chance.

@@ -47,7 +47,7 @@ def simplified(fit: Fit, places: np.ndarray) -> Response | None:
     metric -= np.outer(pull, pull) / pull.sum()
     delays = fit.response.terms[0, ~fit.shaped]
     parts = _parts(places, fit.response.terms[0])[~fit.shaped]
-    layout = _simplest(delays, metric, parts, may_be_zero=fit.shaped.any())
+    layout = _simplest(delays, metric, parts, may_be_zero=bool(fit.shaped.any()))
     if layout is None:
         return None
     shared = pull @ (layout - delays) / pull.sum()
@@ -113,10 +113,9 @@ def ramp(spectra: CrossSpectra, places: np.ndarray) -> Response | None:
     """
     if len(places) < _FEWEST_IN_RAMP:
         return None
-    values, n_places = spectra.values, places.max() + 1
-    power = np.einsum("fii->fi", values).real.clip(1e-20)
+    n_places = places.max() + 1
     earlier, later = np.triu_indices(len(places), 1)
-    squares = np.square(values[:, earlier, later]) / power[:, earlier] / power[:, later]
+    squares = spectra.squared_coherencies()[:, earlier, later]
     distance = places[later] - places[earlier]
     ranked = np.argsort(distance)
     distances, first = np.unique(distance[ranked], return_index=True)

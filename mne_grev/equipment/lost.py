@@ -87,7 +87,8 @@ class Lost:
         spread = np.tensordot(2 * found.counts, by_band, 1)
         lost = LOST_SIZE * self.patterns
         metric = np.linalg.inv(found.real + lost @ lost.T).mean(axis=0)
-        root = np.linalg.cholesky(metric)
+        weights, axes = np.linalg.eigh(metric)
+        root = axes * np.sqrt(np.abs(weights))
         sizes, directions = np.linalg.eigh(root.T @ spread @ root)
         shown = np.linalg.solve(root.T, directions[:, sizes > _NEGLIGIBLE])
         return _orthonormal(np.hstack([self.patterns, shown]))

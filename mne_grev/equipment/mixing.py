@@ -52,6 +52,9 @@ def judge(spectra: CrossSpectra, empty: np.ndarray) -> Mixing:
     has_loops = empty.size or np.median(looped) > _LOOPED
     if not (has_loops and bands[best].all()):
         return Mixing(bands, np.inf)
+    # Whoever removed several components had mixed channels, and left them poorer.
+    if empty.shape[1] > 1:
+        return Mixing(bands, 1)
     richness = _richness(coherencies[bands], spectra.counts[bands])
     return Mixing(
         bands, max(1, _SCALP / richness) ** 2 if richness > _UNMIXED else np.inf
@@ -77,6 +80,19 @@ def tied(spectra: CrossSpectra, empty: np.ndarray) -> np.ndarray:
     by_all += np.log1p(-(len(empty) / spectra.counts[:, None]).clip(max=0.99))
     by_one = _pair_weights(coherencies * ~np.eye(len(empty), dtype=bool)).max(axis=2)
     return (by_all - by_one).mean(axis=0) > _LOOPED
+
+
+def bridged(real: np.ndarray, counts: np.ndarray, first: np.ndarray) -> bool:
+    """Tell whether the ``first`` channels share more than one signal with the others.
+
+    If they share just one, it may be a true link from one set to the other. The test is
+    on the second canonical correlation of the aligned cross-spectra ``real``.
+    """
+    roots = [np.linalg.cholesky(real[:, rows][:, :, rows]) for rows in (first, ~first)]
+    cross = np.linalg.solve(roots[0], real[:, first][:, :, ~first])
+    second = np.linalg.svdvals(np.linalg.solve(roots[1], cross.mT))[:, 1] ** 2
+    by_chance = (first.sum() ** 0.5 + (~first).sum() ** 0.5) ** 2 / (2 * counts)
+    return bool(np.sort(second - by_chance)[-FEWEST_BANDS] > _LOOPED)
 
 
 def _pair_weights(coherencies: np.ndarray) -> np.ndarray:

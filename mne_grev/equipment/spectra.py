@@ -153,6 +153,11 @@ class CrossSpectra:
         values *= turn.conj()[:, None]
         return replace(self, values=values)
 
+    def squared_coherencies(self) -> np.ndarray:
+        """Return ``S[i, j]**2 / (S[i, i] S[j, j])`` at each bin, which has no sign."""
+        gains = 1 / np.einsum("fii->fi", self.values).real.clip(1e-15)
+        return np.square(self.values) * (gains[:, :, None] * gains[:, None])
+
     def bands(self) -> np.ndarray:
         """Return the pooled cross-spectra, (n_bands, n, n)."""
         parts = self.values.reshape(len(self.values), -1).view(np.float32)
