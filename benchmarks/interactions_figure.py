@@ -87,8 +87,9 @@ def main(folder):
         "Simulated: three true links",
         simulated.positions,
     )
-    raw = mne.io.read_raw(bench.folder / "eeglab/eeglab_data.set", preload=True)
-    draw(bottom, raw, "sphere", "Real: EEGLAB's tutorial recording")
+    raw = mne.io.read_raw(bench.folder / "rest/lowpassed.edf", preload=True)
+    raw.set_montage("easycap-M1", match_case=False)
+    draw(bottom, raw, "sphere", "Real: resting EEG")
     figure.savefig(Path(__file__).parents[1] / "docs/figures/interactions.png", dpi=100)
 
 

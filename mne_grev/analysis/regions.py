@@ -47,7 +47,20 @@ def resolve_regions(
         raise TypeError("forward= and inverse= need a Raw or Epochs, not an array.")
     regions = _source_space(options).regions(options.nodes)
     _check_filled(regions)
-    return container, replace(options, nodes=regions)
+    picks = _modelled(container, options) if options.picks is None else options.picks
+    return container, replace(options, nodes=regions, picks=picks)
+
+
+def _modelled(container: Container, options: Options) -> list[str]:
+    """Return the default channels, less any type that the model has none of."""
+    if isinstance(options.inverse, mne.beamformer.Beamformer):
+        known = set(options.inverse["ch_names"])
+    else:
+        known = set(_model(options)["info"]["ch_names"])
+    names = container.pick(None)
+    types = dict(zip(names, container.types(names) or names, strict=True))
+    modelled = {types[name] for name in names if name in known} or set(types.values())
+    return [name for name in names if types[name] in modelled]
 
 
 def _model(options: Options) -> Any:

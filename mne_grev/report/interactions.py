@@ -32,7 +32,8 @@ def _doubts(found: Any, number: int) -> Iterator[str]:
     if "equipment" in artefacts:
         yield "It is so fast that it may be left over from an equipment delay."
     if len(misfits):
-        yield f"No dipole fits {'either' if len(misfits) == 2 else f'source {misfits[0]}'}."
+        which = "either" if len(misfits) == 2 else f"source {misfits[0]}"
+        yield f"No dipole fits {which}."
 
 
 def _sentence(found: Any, number: int) -> str:

@@ -88,7 +88,7 @@ def find_interactions(
     options = Options(**keywords)
     _check_arguments(forward, labels, fmin, fmax, alpha)
     if fmax is not None and fmax > _FMAX and options.decim == "auto":
-        options = replace(options, bands={"searched": (fmin or _FMIN, fmax)})
+        options = replace(options, bands={"fmin to fmax": (fmin or _FMIN, fmax)})
     with running(options) as workers:
         prepared = prepare(data, options, workers)
         first = data[0] if isinstance(data, list | tuple) else data

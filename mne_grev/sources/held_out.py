@@ -69,7 +69,7 @@ def hold_out(
 ) -> list[HeldOut]:
     """Refit the groups without each fifth of the blocks, and apply them to it.
 
-    The filters ``twins`` add a last signal to each. They owe nothing to the lagged part.
+    The filters ``twins`` add a last signal to each, and owe nothing to ``Im S(f)``.
     """
     blocks = components.frames.blocks(order)
     grams: list[list[np.ndarray]] = [[] for _ in groups]

@@ -101,10 +101,8 @@ def _links(
     omega, length = components.frames.omega, components.frames.length
     grams = shorten(held.grams, held.n_windows, int(_SHORTEST_MODEL * length))
     matrix, pairs = _network(group, grams, omega, alpha)
-    grams, filters = (
-        _mixed(grams, matrix),
-        matrix @ np.c_[group.filters(spectra), twin].T,
-    )
+    grams = _mixed(grams, matrix)
+    filters = matrix @ np.c_[group.filters(spectra), twin].T
     sources = _sources(filters, spectra.covariance(group.weights), components)
     links = []
     for pair in pairs:

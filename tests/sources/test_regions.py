@@ -108,6 +108,14 @@ def test_inverse_takes_an_operator_or_a_beamformer(volume):
     assert_allclose(free, gc(raw, forward=forward, nodes=atlas), rtol=1e-4)
 
 
+def test_types_that_the_model_lacks_are_left_out(volume):
+    raw, forward, atlas, _ = volume
+    info = mne.create_info(["depth"], raw.info["sfreq"], "seeg")
+    depth = mne.io.RawArray(np.random.default_rng(0).standard_normal((1, 3000)), info)
+    more = raw.copy().add_channels([depth], force_update_info=True)
+    assert_allclose(*(gc(x, forward=forward, nodes=atlas) for x in (more, raw)))
+
+
 def test_bad_spans_and_lost_rank_carry_over(volume):
     raw, forward, atlas, _ = volume
     x = raw.copy().apply_proj().get_data()
