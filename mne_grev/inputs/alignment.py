@@ -232,5 +232,5 @@ def _between_systems(
     return {
         step.names[row]: float(offset)
         for members, offset in zip(systems, shared - shared[0], strict=True)
-        for row in members
+        for row in members.tolist()
     }
