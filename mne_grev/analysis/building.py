@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
 
-from ..core.blocks import count_windows
+from ..core.blocks import MOST_BLOCKS, count_windows
 from ..core.workers import Workers
 from ..results import Result, TrialResults
 from ..schema.provenance import Provenance
 from ..schema.record import plain
 from ..schema.wording import count
 from ..utils.messages import warn
-from ..utils.progress import progress
 from .describing import describe_unusable
 from .measuring import Measured, Quantities, blank_measures
-from .memory import check_result_size
+from .memory import Job, check_job, result_size
 from .preparing import Prepared
 from .summing import TooLittleDataError
 from .windows import Windows, measure
@@ -40,12 +40,10 @@ def analyse(
     """
     windows, pooled = Windows.of(prepared), prepared.options.pool
     n_units = 1 if pooled else len(prepared.signals.units)
-    n_parts = n_units * (len(windows.starts) if windows else 1)
-    n_freqs = len(prepared.axis) if prepared.axis else 1
-    check_result_size(prepared.network.wanted, n_freqs, n_parts, quantities.reverse)
+    check_request(prepared, quantities, windows, workers)
+    refusals = []
 
-    results, refusals = TrialResults[Kind](), []
-    for unit in progress(range(n_units), n_units, "Epochs"):
+    def analyse_unit(unit: int, workers: Workers) -> Kind:
         part = prepared if pooled else one_unit(prepared, unit)
         try:
             measured = finish(
@@ -54,11 +52,55 @@ def analyse(
         except TooLittleDataError as error:
             refusals.append(error)
             measured = _nothing_measured(part, quantities, windows)
-        results.append(build_result(kind, part, measured, windows))
+        return build_result(kind, part, measured, windows)
+
+    if pooled:
+        results = TrialResults([analyse_unit(0, workers)])
+    else:
+        results = TrialResults(workers.share(analyse_unit, range(n_units), "Epochs"))
     if len(refusals) == n_units:
         raise refusals[0]
     warn_of_nan([result.provenance for result in results], prepared.provenance)
     return results[0] if pooled else results
+
+
+def check_request(
+    prepared: Prepared,
+    quantities: Quantities,
+    windows: Windows | None,
+    workers: Workers,
+) -> None:
+    """Refuse an analysis whose data, work and results would not fit in memory."""
+    network, signals, recording = prepared.network, prepared.signals, prepared.recording
+    n_units = 1 if prepared.options.pool else len(signals.units)
+    n_parts = n_units * (len(windows.starts) if windows else 1)
+    n_outputs = len(prepared.axis) if prepared.axis else 1
+    in_flight = 0 if n_parts == 1 else 3 * workers.n_threads
+    held = signals.held + (recording.held if prepared.decim > 1 else 0)
+    held += result_size(
+        len(network.names),
+        n_outputs,
+        n_parts + in_flight,
+        len(quantities.names),
+        quantities.keep_terms,
+    )
+    share = (
+        min(1, windows.length / signals.units.lengths.mean() if windows else 1)
+        / n_units
+    )
+    if n_parts > 1:
+        held += math.ceil(3 * share * signals.size * workers.n_threads)
+    job = Job(
+        network,
+        int(np.max(prepared.order)),
+        math.ceil(share * recording.size),
+        n_blocks=MOST_BLOCKS if quantities.by_block else 1,
+        n_spans=math.ceil(len(recording.segments) / n_units),
+        n_freqs=quantities.estimator.n_freqs,
+        n_outputs=quantities.estimator.n_freqs if quantities.directed else n_outputs,
+        n_ways=1 + quantities.reverse,
+    )
+    check_job(job, workers.n_threads, held, at_once=n_parts > 1)
 
 
 def one_unit(prepared: Prepared, unit: int) -> Prepared:

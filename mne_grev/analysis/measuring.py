@@ -77,6 +77,11 @@ class Quantities:
         )
 
     @property
+    def by_block(self) -> bool:
+        """Whether the moments must be kept block by block."""
+        return self.reverse or self.test == "robust"
+
+    @property
     def names(self) -> list[str]:
         """The measures, in the order that a result keeps them."""
         names = ["gc", "net_gc", *(["p_gc"] if self.test else []), "gc_bias"]
@@ -231,7 +236,7 @@ def _blocks(
         return np.split(
             spans, numbers.searchsorted(np.arange(1, unit_blocks.max() + 1))
         )
-    if quantities.reverse or quantities.test == "robust":
+    if quantities.by_block:
         return split_blocks(spans, order)
     return [spans]
 

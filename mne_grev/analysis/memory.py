@@ -1,42 +1,128 @@
-"""Refuse requests that would not fit in memory, before anything large is allocated."""
+"""Refuse requests that would not fit in memory, before anything large is allocated.
+
+All amounts count 8-byte values. The factors are the numbers of copies that the code
+holds at once, rounded up. A test of random requests holds them to the measured peaks.
+"""
 
 from __future__ import annotations
+
+import math
+from dataclasses import dataclass
 
 import numpy as np
 
 from ..core.blocks import MOST_BLOCKS
+from ..core.estimators import PIECE
+from ..core.linalg import WORKSPACE
+from ..core.links import batch_size
 from ..utils.limits import check_memory
 from .network import Network
 
+# Small arrays, Python's objects, and the chunks of data that a thread reads.
+_OVERHEAD, _CHUNKS = 2**18, 2**21
 
-def check_workspace(
-    network: Network, order: int, n_blocks: int, n_spans: int = 1
+
+@dataclass(frozen=True)
+class Job:
+    """The size of one pass over a recording, and of the fits that follow.
+
+    Attributes
+    ----------
+    network : Network
+        The signals and links.
+    order : int
+        The order.
+    n_values : int
+        The size of the recording.
+    n_blocks, n_spans : int
+        The numbers of blocks, and of unbroken stretches.
+    n_freqs, n_outputs : int
+        The frequencies at which models are evaluated, and the values kept for a link.
+    n_ways : int
+        The directions of time.
+    """
+
+    network: Network
+    order: int
+    n_values: int = 0
+    n_blocks: int = 1
+    n_spans: int = 1
+    n_freqs: int = 0
+    n_outputs: int = 1
+    n_ways: int = 1
+
+    def shared(self) -> int:
+        """Return what the threads share: the moments, and the values of all links."""
+        network, width = self.network, self.order + 1
+        n, n_links = len(network.signals), np.count_nonzero(network.pairs)
+        products = network.signal_pairs.size * width * (self.n_blocks + 2)
+        edges = 6 * n * width * (self.n_spans + 4 * self.n_blocks)
+        by_link = 8 * self.n_blocks + 30 if self.n_ways == 2 else 8
+        return (
+            products
+            + edges
+            + 5 * n**2
+            + n_links * (self.n_outputs * by_link + 6 * width)
+        )
+
+    def each_thread(self) -> int:
+        """Return what one thread needs, to multiply a chunk or to fit a batch."""
+        width, n = self.order + 1, len(self.network.signals)
+        chunks = 10 * min(self.n_values, max(_CHUNKS // 8, 6144 * n))
+        products = self.network.signal_pairs.size * (10 * width + 80)
+        return max(chunks + products, self._batch())
+
+    def _batch(self) -> int:
+        network, width = self.network, self.order + 1
+        m, n_blocks = network.model_size, self.n_blocks
+        n_models = (
+            1 if network.given_nodes.all() else np.count_nonzero(network.pairs) // 2
+        )
+        n_models = min(n_models, batch_size(self.order, m, n_blocks, self.n_freqs))
+        grams = n_models * (m * width) ** 2
+        fits = (4 + 6 * self.n_ways) * grams
+        if n_blocks > 1:
+            fits += (3 + 4 * self.n_ways) * min(
+                grams * n_blocks, max(grams, 4 * WORKSPACE)
+            )
+            fits += 5 * self.n_ways * n_models * m**2 * width * n_blocks
+        if self.n_freqs:
+            refits = n_blocks if self.n_ways == 2 else 1
+            each_freq = 4 * n_models * refits * m * width * (m + width)
+            fits += 6 * max(each_freq, min(PIECE, each_freq * self.n_freqs))
+            fits += 6 * n_models * refits * m**2 * self.n_outputs
+        return fits
+
+
+def check_job(
+    job: Job, n_threads: int = 1, held: int = 0, at_once: bool = False
 ) -> None:
-    """Refuse moments and models that would not fit in memory."""
-    n, m, width = len(network.signals), network.model_size, order + 1
-    products = network.signal_pairs.size * width * (n_blocks + 12)
-    edges = 4 * n * width * (n_spans + n_blocks)
-    model = (m * width) ** 2 * 10 + 3 * m**2 * width * n_blocks
+    """Refuse a job that would not fit beside the values that are ``held``.
+
+    With ``at_once``, each thread does such a job on its own.
+    """
+    n_jobs = n_threads if at_once else 1
     check_memory(
-        products + edges + model,
-        f"{n:,} signals at order {order}",
-        "Lower order or max_order, pick fewer channels, or give nodes n_components=",
+        _OVERHEAD + held + n_jobs * job.shared() + n_threads * job.each_thread(),
+        f"{len(job.network.signals):,} signals at order {job.order}",
+        "Lower order or max_order, or take fewer channels, components or frequencies",
     )
 
 
-def check_result_size(
-    wanted: np.ndarray, n_freqs: int, n_parts: int = 1, reverse: bool = False
-) -> None:
-    """Refuse results that would not fit in memory."""
-    n = len(wanted)
-    kept = n**2 * n_freqs * n_parts * (15 if reverse else 4)
-    working = (
-        int(np.count_nonzero(wanted | wanted.T))
-        * n_freqs
-        * (5 * MOST_BLOCKS if reverse else 6)
-    )
+def result_size(
+    n_nodes: int,
+    n_outputs: int,
+    n_parts: int,
+    n_measures: int,
+    keep_terms: bool = False,
+) -> int:
+    """Refuse results that would not fit in memory, and otherwise return their size."""
+    each = n_measures + (5 * MOST_BLOCKS if keep_terms else 0)
+    size = math.prod([n_nodes**2, n_outputs, n_parts, each])
     check_memory(
-        kept + working,
-        f"{n} x {n} links at {n_freqs:,} frequencies in {n_parts:,} windows or units",
+        size,
+        f"{n_nodes} x {n_nodes} links at {n_outputs:,} frequencies in {n_parts:,} "
+        "windows or epochs",
         "Pick fewer channels, frequencies or windows",
     )
+    return size

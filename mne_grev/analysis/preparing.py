@@ -22,7 +22,7 @@ from ..utils.progress import progress
 from .describing import describe_preparing, describe_settings
 from .fitted import Fitted
 from .frequencies import FrequencyAxis, make_axis
-from .memory import check_result_size, check_workspace
+from .memory import Job, check_job, result_size
 from .network import Network
 from .options import Options
 from .ordering import Choice, choose_order
@@ -222,14 +222,16 @@ def _refuse_early(
     selection: Selection, options: Options, axis: FrequencyAxis | None
 ) -> None:
     """Refuse what is known to be wrong or too large before the data are read."""
-    check_result_size(selection.wanted, len(axis) if axis else 1)
+    result_size(
+        len(selection.nodes), len(axis) if axis else 1, n_parts=1, n_measures=10
+    )
     if selection.grouped:
         component_counts(options.n_components, list(selection.nodes))
     else:
         order = options.max_order if isinstance(options.order, str) else options.order
         decim = 1 if isinstance(options.decim, str) else options.decim
         network = Network.lay_out(selection, selection.channels, {})
-        check_workspace(network, (order or 1) // decim, 1)
+        check_job(Job(network, (order or 1) // decim))
 
 
 def _find_unplugged(channels: Recording, options: Options) -> list[str]:

@@ -8,7 +8,7 @@ from ..core.blocks import count_windows
 from ..core.moments import Moments, accumulate
 from ..core.workers import Workers
 from ..inputs.recording import Recording
-from .memory import check_workspace
+from .memory import Job, check_job
 from .network import Network
 
 
@@ -50,7 +50,8 @@ def sum_moments(
     spans = recording.spans(order)
     check_amount(recording, spans, order, network.model_size)
     blocks = blocks or [spans]
-    check_workspace(network, order, len(blocks), len(spans))
+    job = Job(network, order, recording.size, len(blocks), len(spans))
+    check_job(job, workers.n_threads, recording.held)
     return accumulate(
         recording.read,
         blocks,

@@ -10,7 +10,6 @@ from ..core.blocks import MOST_BLOCKS
 from ..core.reversal import Terms
 from ..core.workers import Workers
 from ..inputs.recording import Recording
-from ..utils.progress import progress
 from .measuring import Measured, Quantities, blank_measures, measure_recording
 from .preparing import Prepared
 from .summing import TooLittleDataError
@@ -65,15 +64,22 @@ def measure(
     if windows is None:
         return measure_recording(prepared.recording, prepared, quantities, workers)
     stacked = _Stack(prepared, quantities, len(windows.starts))
-    refusal = None
-    for time, start in enumerate(
-        progress(windows.starts.tolist(), len(windows.starts), "Windows")
-    ):
+
+    def in_window(start: int, workers: Workers) -> Measured | TooLittleDataError:
         try:
             part = cut_window(prepared.signals, start, windows.length, prepared.decim)
-            stacked.put(time, measure_recording(part, prepared, quantities, workers))
+            return measure_recording(part, prepared, quantities, workers)
         except TooLittleDataError as error:
-            refusal = error
+            return error
+
+    refusal = None
+    for time, found in enumerate(
+        workers.share(in_window, windows.starts.tolist(), "Windows")
+    ):
+        if isinstance(found, Measured):
+            stacked.put(time, found)
+        else:
+            refusal = found
     if refusal is not None and not stacked.parts:
         raise refusal
     return stacked.finish()

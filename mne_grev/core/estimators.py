@@ -5,17 +5,20 @@ All have the same two methods, so the rest of the core need not tell them apart.
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .fit import Reduction
-from .linalg import WORKSPACE
 from .models import Links
 from .scores import Crossed, Scores
-from .spectral import spectral_gc
+from .spectral import spectral_model
 from .state_space import HiddenSource
+
+# The real numbers in a piece of spectra: 4 MB.
+PIECE = 2**19
 
 
 class Estimate(NamedTuple):
@@ -82,14 +85,16 @@ class Spectral:
 
     def estimate(self, reduction: Reduction, n_windows: int, dof: int) -> Estimate:
         """Return the GC of a fit with ``dof`` residual degrees of freedom."""
-        fit, links = reduction.fit, reduction.links
-        uncertainty = reduction.precision * (n_windows / dof)
-        parts = [
-            spectral_gc(fit.coefs, fit.ssr / n_windows, links, omega, uncertainty)
-            for omega in self._pieces(fit.coefs, links)
-        ]
-        gc, bias = (np.concatenate(each, axis=-1) for each in zip(*parts, strict=True))
-        return Estimate(self.average(gc), self.average(bias))
+        fit, uncertainty = reduction.fit, reduction.precision * (n_windows / dof)
+        model = spectral_model(fit.coefs, fit.ssr / n_windows, reduction.links)
+        pieces = []
+        for piece in self._pieces(model.size_a_frequency):
+            gc, added = model.spectral(self.omega[piece], uncertainty)
+            assert added is not None
+            pieces.append(
+                (piece, np.array([gc, np.log1p(np.abs(added) * np.exp(-gc))]))
+            )
+        return Estimate(*self._join(pieces))
 
     def influence(
         self, crossed: Crossed, links: Links, scores: Scores, gc: np.ndarray
@@ -98,22 +103,27 @@ class Spectral:
 
         Spectral GC is not at a minimum of the fit, so this takes a jackknife.
         """
-        coefs, ssr = crossed.leave_out()
-        parts = [
-            spectral_gc(coefs, ssr, links, omega)[0]
-            for omega in self._pieces(coefs, links)
-        ]
-        without = self.average(np.concatenate(parts, axis=-1))
+        model = spectral_model(*crossed.leave_out(), links)
+        without = self._join(
+            (piece, model.spectral(self.omega[piece])[0])
+            for piece in self._pieces(model.size_a_frequency)
+        )
         without = np.moveaxis(without, len(crossed.fit.batch), -1)
         return (gc[..., None] - without) * (1 - crossed.shares)
 
-    def _pieces(self, coefs: np.ndarray, links: Links) -> list[np.ndarray]:
-        """Split the frequencies so that the work on each piece fits the workspace."""
-        m, n_models = coefs.shape[-2], coefs[..., 0, 0].size
-        source_lags = coefs.shape[-1] // m * links.sources.shape[1]
-        each_freq = links.targets.size * source_lags if m > 2 else 1
-        step = max(1, 4 * WORKSPACE // (each_freq * n_models))
-        return [self.omega[i : i + step] for i in range(0, len(self.omega), step)]
+    def _pieces(self, size_a_frequency: int) -> list[slice]:
+        """Split the frequencies so that the work on each piece stays in the cache."""
+        step = max(1, PIECE // size_a_frequency)
+        return [slice(first, first + step) for first in range(0, self.n_freqs, step)]
+
+    def _join(self, pieces: Iterable[tuple[slice, np.ndarray]]) -> np.ndarray:
+        """Put the spectra of all pieces together, or add them into the bands."""
+        if self.averages is None:
+            return np.concatenate([spectra for _, spectra in pieces], axis=-1)
+        total: Any = 0
+        for piece, spectra in pieces:
+            total += np.tensordot(spectra, self.averages[piece], 1)
+        return total
 
 
 Estimator = Regression | Spectral

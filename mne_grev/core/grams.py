@@ -46,46 +46,44 @@ def total_gram(moments: Moments, models: Models) -> np.ndarray:
 class BlockGrams:
     """The terms that some blocks add to :func:`total_gram`.
 
-    They act on windows that are laid out part after part; see :meth:`arrangement`.
+    They are kept part by part, so that what many models share is built only once.
     """
 
     def __init__(self, moments: Moments, models: Models, blocks: slice) -> None:
-        self._n_blocks, self._width = len(moments.counts[blocks]), moments.order + 1
         self.shares, self._slots = moments.shares[blocks], models.slots
+        self._width = moments.order + 1
         self._grams = list(_part_grams(moments, models, blocks))
 
-    def arrangement(self, reverse: bool) -> np.ndarray:
-        """Return the index that brings a fit's vectors into the layout used here."""
-        places = np.arange(self._width * self._slots[-1].stop).reshape(self._width, -1)
-        places = places[::-1] if reverse else places
-        return np.concatenate([places[:, slot].ravel() for slot in self._slots])
+    def split(self, filters: np.ndarray, reverse: bool) -> list[np.ndarray]:
+        """Split a fit's filters (..., width * m) into parts, forward in time."""
+        windows = filters.reshape(*filters.shape[:-1], self._width, -1)
+        windows = windows[..., ::-1, :] if reverse else windows
+        return [
+            windows[..., slot].reshape(*filters.shape[:-1], -1) for slot in self._slots
+        ]
 
-    def apply(self, filters: np.ndarray) -> np.ndarray:
-        """Multiply filters (..., r, size) by each block's Gram matrix.
+    def apply(self, filters: list[np.ndarray]) -> list[np.ndarray]:
+        """Multiply filters, in parts (..., r, size), by each block's Gram matrix.
 
-        The answer, shape (..., r, n_blocks, size), is each block's cross-product of
-        the filtered signal with the windows.
+        The answer, in parts (..., r, n_blocks, size), is each block's cross-product
+        of the filtered signal with the windows.
         """
-        *lead, size = filters.shape
-        shape = *lead, self._n_blocks, -1
-        terms: dict[int, list[np.ndarray]] = {slot.start: [] for slot in self._slots}
+        number = {slot.start: part for part, slot in enumerate(self._slots)}
+        sums: list[np.ndarray] = []
         for u, v, gram in self._grams:
-            left, right = filters[..., self._span(u)], filters[..., self._span(v)]
-            term = left @ gram.reshape(*gram.shape[:-5], left.shape[-1], -1)
-            terms[v.start].append(term.reshape(shape))
-            if u != v:
-                term = gram.reshape(*gram.shape[:-5], -1, right.shape[-1]) @ right.mT
-                term = term.reshape(*lead[:-1], -1, self._n_blocks, lead[-1])
-                terms[u.start].append(term.swapaxes(-1, -3))
-        if len(terms) == 1:
-            return terms[0][0]
-        out = np.empty((*lead, self._n_blocks, size))
-        for slot in self._slots:
-            first, second, *others = terms[slot.start]
-            part = np.add(first, second, out=out[..., self._span(slot)])
-            for other in others:
-                part += other
-        return out
+            first, second = number[u.start], number[v.start]
+            if u == v:  # these come first, in the layout of what is added to them
+                multiply = self._onto_columns if first else self._onto_rows
+                sums.append(multiply(filters[first], gram))
+            else:
+                sums[first] += self._onto_rows(filters[second], gram)
+                sums[second] += self._onto_columns(filters[first], gram)
+        return sums
 
-    def _span(self, slot: slice) -> slice:
-        return slice(self._width * slot.start, self._width * slot.stop)
+    def _onto_columns(self, filters: np.ndarray, gram: np.ndarray) -> np.ndarray:
+        term = filters @ gram.reshape(*gram.shape[:-5], filters.shape[-1], -1)
+        return term.reshape(*term.shape[:-1], len(self.shares), -1)
+
+    def _onto_rows(self, filters: np.ndarray, gram: np.ndarray) -> np.ndarray:
+        term = filters @ gram.reshape(*gram.shape[:-5], -1, filters.shape[-1]).mT
+        return term.reshape(*term.shape[:-1], -1, len(self.shares)).mT

@@ -101,7 +101,7 @@ def estimate_links(
     Parameters
     ----------
     moments : Moments
-        The sums. If they are kept by block, each block's influence is found too.
+        The sums. If they are kept by block, a reversal gives each block's influence.
     batches : list of Models
         The models.
     estimator : Regression | StateSpace | Spectral
@@ -158,7 +158,7 @@ def _estimate_batch(
     if len(moments.counts) > 1:
         terms = _block_terms(moments, models, by_way, estimator, found)
         found = [
-            _with_blocks(*each, moments.shares, dof / n, test == "robust")
+            _with_blocks(*each, moments.shares, dof / n, test == "robust", reverse)
             for each in zip(found, terms, reductions, strict=True)
         ]
     n_axes, n_shapes = len(models.batch) + 2, len(models.links)
@@ -209,6 +209,7 @@ def _with_blocks(
     shares: np.ndarray,
     shrinkage: float,
     robust: bool,
+    reverse: bool,
 ) -> OneWay:
     """Add what follows from the blocks' terms.
 
@@ -219,6 +220,8 @@ def _with_blocks(
         p = robust_test(terms.scores, shrinkage, reduction.band_limited)
     if bias.shape == reduction.gc.shape:  # the scores tell the bias of temporal GC
         bias = terms.noise @ (1 / (1 - shares)) / shrinkage
+    if not reverse:
+        return OneWay(found.gc, bias, p)
     dependence = np.broadcast_to(reduction.dependence[..., None], reduction.gc.shape)
     return OneWay(found.gc, bias, p, terms.influence, dependence)
 

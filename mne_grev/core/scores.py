@@ -11,6 +11,9 @@ from .fit import Reduction
 from .grams import BlockGrams
 from .linalg import inverse, product, submatrix, trace_product, whitener
 
+# An array for each part of a model's channels; see :class:`Models`.
+Parts = list[np.ndarray]
+
 
 @dataclass(frozen=True)
 class Scores:
@@ -53,14 +56,12 @@ class Crossed:
     """
 
     def __init__(
-        self, grams: BlockGrams, reductions: list[Reduction], rows: list[np.ndarray]
+        self, grams: BlockGrams, reductions: list[Reduction], rows: list[Parts]
     ) -> None:
-        self.reductions, self.shares = reductions, grams.shares
-        self.fit = fit = reductions[0].fit
-        self._index = grams.arrangement(fit.reverse)
+        self.reductions, self.shares, self._grams = reductions, grams.shares, grams
+        self.fit = reductions[0].fit
         self._residuals, *self._extras = rows
-        ssr = self._flat(self._residuals) @ fit.filters[..., self._index].mT
-        self.ssr = ssr.reshape(*fit.batch, fit.m, -1, fit.m).swapaxes(-2, -3)
+        self.ssr = self._project(self._residuals, self.fit.filters, 1).swapaxes(-2, -3)
 
     @classmethod
     def of(cls, grams: BlockGrams, by_way: list[list[Reduction]]) -> list[Crossed]:
@@ -68,20 +69,33 @@ class Crossed:
         filters = []
         for reductions in by_way:
             fit = reductions[0].fit
-            index = grams.arrangement(fit.reverse)
             for rows in fit.filters, *map(_extra_filters, reductions):
-                filters.append(rows.reshape(*fit.batch, -1, len(index))[..., index])
-        crossed = grams.apply(np.concatenate(filters, axis=-2))
-        limits = [0, *accumulate(rows.shape[-2] for rows in filters)]
-        parts = [crossed[..., start:stop, :, :] for start, stop in pairwise(limits)]
-        each = len(parts) // len(by_way)
+                rows = rows.reshape(*fit.batch, -1, rows.shape[-1])
+                filters.append(grams.split(rows, fit.reverse))
+        crossed = grams.apply(
+            [np.concatenate(each, -2) for each in zip(*filters, strict=True)]
+        )
+        limits = [0, *accumulate(parts[0].shape[-2] for parts in filters)]
+        rows_of = [
+            [part[..., a:b, :, :] for part in crossed] for a, b in pairwise(limits)
+        ]
+        each = len(rows_of) // len(by_way)
         return [
-            cls(grams, reductions, parts[each * way : each * (way + 1)])
+            cls(grams, reductions, rows_of[each * way : each * (way + 1)])
             for way, reductions in enumerate(by_way)
         ]
 
-    def _flat(self, rows: np.ndarray) -> np.ndarray:
-        return rows.reshape(*self.fit.batch, -1, rows.shape[-1])
+    def _project(self, rows: Parts, filters: np.ndarray, n_axes: int) -> np.ndarray:
+        """Multiply rows (..., K, size) by filters (..., n, size), giving (..., K, n).
+
+        The same filters serve the rows along the last ``n_axes`` axes before K.
+        """
+        shared = (..., *[None] * n_axes, slice(None), slice(None))
+        parts = zip(rows, self._grams.split(filters, self.fit.reverse), strict=True)
+        total, *others = (some @ weights[shared].mT for some, weights in parts)
+        for other in others:
+            total += other
+        return total
 
     def leave_out(self) -> tuple[np.ndarray, np.ndarray]:
         """Refit without each block by one Newton step.
@@ -89,40 +103,67 @@ class Crossed:
         Returns the weights, (..., K, m, order * m), and the residual cross-products,
         (..., K, m, m), scaled to the size of all data.
         """
-        fit, shares = self.fit, self.shares
-        root = np.zeros((*fit.root.shape[:-1], len(self._index)))
+        fit, kept = self.fit, 1 - self.shares[:, None, None]
+        root = np.zeros((*fit.root.shape[:-1], fit.filters.shape[-1]))
         root[..., : -fit.m] = fit.root
-        step = self._flat(self._residuals) @ root[..., self._index].mT @ fit.root
-        step = step.reshape(*fit.batch, fit.m, len(shares), -1).swapaxes(-2, -3)
-        kept = 1 - shares[:, None, None]
-        coefs = fit.coefs[..., None, :, :] - step / kept
+        step = self._project(self._residuals, root, 1) @ fit.root[..., None, :, :]
+        coefs = fit.coefs[..., None, :, :] - step.swapaxes(-2, -3) / kept
         return coefs, (fit.ssr[..., None, :, :] - self.ssr) / kept
 
     def scores(self, reduction: Reduction) -> Scores:
         """Return the blocks' terms for one of the reductions."""
-        fit, targets = self.fit, reduction.links.targets
-        *lead, n_targets, t, q = reduction.gain.shape
-        n_blocks, size = self._residuals.shape[-2:]
-        shape = *lead, n_targets, t, n_blocks, q
-        probes = reduction.probes[..., self._index].mT
-        full = self._flat(self._residuals)[..., None, :, :] @ probes
-        full = full.reshape(*lead, fit.m, n_blocks, q)
-        full = full[..., np.arange(len(targets))[:, None, None], targets, :, :]
         extra = self._extras[self.reductions.index(reduction)]
-        change = extra.reshape(*lead, -1, size) @ probes
-        if _through_probes(reduction):
-            change = reduction.flat_gain @ change.reshape(*lead, q, -1)
-        return _combine(reduction, self.ssr, full, full + change.reshape(shape))
+        of_links = self._of_pairs if _is_pair(reduction) else self._of_joint
+        return _combine(reduction, self.ssr, *of_links(reduction, extra))
+
+    def _of_pairs(
+        self, reduction: Reduction, extra: Parts
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return both models' raw scores where each source has one target."""
+        targets = reduction.links.targets
+        shape = *self.fit.batch, *targets.shape, len(self.shares), -1
+        # With two sources, each one's target is the other.
+        variables = slice(targets.min(), targets.max() + 1)
+        full = [
+            np.flip(part[..., variables, :, :].reshape(shape), -5)
+            for part in self._residuals
+        ]
+        reduced = [part.reshape(shape) for part in extra]
+        return self._project(full, reduction.probes, 2), self._project(
+            reduced, reduction.probes, 2
+        )
+
+    def _of_joint(
+        self, reduction: Reduction, extra: Parts
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the same for one model of many nodes, whose ``extra`` are probes."""
+        targets, n_blocks = reduction.links.targets, len(self.shares)
+        *lead, _, _, q = reduction.gain.shape
+        (residuals,), (probed,) = self._residuals, extra
+        size = residuals.shape[-1]
+        full = self._project(
+            [residuals.reshape(*self.fit.batch, 1, -1, size)], reduction.probes, 0
+        )
+        full = full.reshape(*lead, self.fit.m, n_blocks, q)
+        full = full[..., np.arange(len(targets))[:, None, None], targets, :, :]
+        change = self._project([probed.reshape(*lead, -1, size)], reduction.probes, 0)
+        change = reduction.flat_gain @ change.reshape(*lead, q, -1)
+        return full, full + change.reshape(full.shape)
 
 
-def _through_probes(reduction: Reduction) -> bool:
-    """Tell whether a source has more targets than lags, which makes probes cheaper."""
-    return reduction.flat_gain.shape[-2] > reduction.gain.shape[-1]
+def _is_pair(reduction: Reduction) -> bool:
+    """Tell whether the links are between just two nodes of a model."""
+    return bool(
+        reduction.links.ends.max() == 1 and reduction.links.targets.shape[1] == 1
+    )
 
 
 def _extra_filters(reduction: Reduction) -> np.ndarray:
-    """Return filters that span the differences between reduced and full residuals."""
-    return reduction.probes if _through_probes(reduction) else reduction.changes()
+    """Return the reduced filters or, if those are many, probes that span them."""
+    if not _is_pair(reduction):
+        return reduction.probes
+    full = reduction.fit.filters[..., reduction.links.targets[:, 0], :]
+    return full + reduction.changes()
 
 
 def _combine(

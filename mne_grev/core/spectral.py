@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .fit import lag_columns
-from .linalg import inverse, log_ratio, product, submatrix, trace_product
+from .linalg import inverse, product, submatrix, trace_product, whitener
 from .models import Links
 from .state_space import HiddenSource
 
@@ -26,83 +26,105 @@ def _response(coefs: np.ndarray, size: int, omega: np.ndarray) -> np.ndarray:
     return _transform(weights, np.arange(weights.shape[-2], 0, -1), omega)
 
 
-def _unconditional(
-    coefs: np.ndarray,
-    noise: np.ndarray,
-    links: Links,
-    omega: np.ndarray,
-    uncertainty: np.ndarray | None,
-) -> tuple[np.ndarray, np.ndarray | None]:
-    """Return Geweke's GC in closed form, for a model of just source and target."""
+def _whitened_equations(
+    coefs: np.ndarray, noise: np.ndarray, links: Links
+) -> np.ndarray:
+    """Return the filters by which a source enters its own equations and its target's.
+
+    The target's innovation is first taken out of the source's equations, which is
+    Geweke's correction, and both innovations are whitened. The shape is
+    (..., S, d + t, order + 1, d), oldest first, for d source and t target variables.
+    """
     source, target = links.sources, links.targets[:, 0]
     m, d = coefs.shape[-2], source.shape[1]
-    order = coefs.shape[-1] // m
-    columns = lag_columns(source, order, m)
+    columns = lag_columns(source, coefs.shape[-1] // m, m)
     coupling = submatrix(coefs, target, columns)
     own, shared = submatrix(noise, target, target), submatrix(noise, source, target)
-
-    # Geweke's correction: take the target's innovation out of the source's equation.
     slope = product(shared, inverse(own))
-    drive = submatrix(noise, source, source) - product(slope, shared.mT)
-    feedback = submatrix(coefs, source, columns) - product(slope, coupling)
-    transfer = inverse(np.eye(d) - _response(feedback, d, omega))
-    power = _sandwich(transfer, drive[..., None, :, :])
-    received = _sandwich(_response(coupling, d, omega), power)
-    gc = log_ratio(own[..., None, :, :], received)[..., None, :]
-    if uncertainty is None:
-        return gc, None
-    by_lag = uncertainty.reshape(*uncertainty.shape[:-2], order, d, order, d)
-    sums = np.zeros((*by_lag.shape[:-4], d, 2 * order - 1, d))
-    for time in range(order):
-        sums[..., order - 1 - time : 2 * order - 1 - time, :] += by_lag[
-            ..., time, :, :, :
-        ]
-    spread = _transform(sums, np.arange(order - 1, -order, -1), omega)
-    return gc, target.shape[1] * trace_product(spread, power).real[..., None, :]
+    white = whitener(submatrix(noise, source, source) - product(slope, shared.mT))
+    feedback = product(slope, coupling) - submatrix(coefs, source, columns)
+
+    filters = np.zeros((*coupling.shape[:-2], m, coupling.shape[-1] + d))
+    filters[..., :d, :-d], filters[..., :d, -d:] = product(white, feedback), white
+    filters[..., d:, :-d] = product(whitener(own), coupling)
+    return filters.reshape(*filters.shape[:-1], -1, d)
 
 
-def _sandwich(outer: np.ndarray, inner: np.ndarray) -> np.ndarray:
-    """Return ``outer @ inner @ outer.H`` for a Hermitian ``inner``."""
-    if outer.shape[-2:] == (1, 1):
-        return (np.square(outer.real) + np.square(outer.imag)) * inner.real
-    return product(product(outer, inner), outer.conj().mT)
+def _inner_products(rows: np.ndarray) -> np.ndarray:
+    """Return ``z.H @ z``, given real and imaginary parts as (n_rows, d, 2, ...)."""
+    if rows.shape[1] == 1:
+        return np.einsum("rap...,rap...->a...", rows, rows)[None]
+    z = rows[:, :, 0] + 1j * rows[:, :, 1]
+    return np.einsum("ra...,rb...->ab...", z.conj(), z)
+
+
+def _determinant(hermitian: np.ndarray) -> np.ndarray:
+    """Return determinants of positive definite matrices (d, d, ...) by elimination."""
+    pivot = hermitian[0, 0].real
+    if len(hermitian) == 1:
+        return pivot
+    rest = hermitian[1:, 1:] - hermitian[1:, :1] * (hermitian[:1, 1:] / pivot)
+    return pivot * _determinant(rest)
+
+
+class TwoNodes:
+    """Geweke's spectral GC in closed form, for models of just a source and a target.
+
+    With A and C the responses of the source's whitened filters in its own equations and
+    in the target's (Geweke 1982, JASA 77),
+
+        gc = ln det(A.H A + C.H C) - ln det(A.H A).
+
+    The matrices are tiny and many, so here they lie on the first axes and the models on
+    the last. The parameters are those of :class:`HiddenSource`.
+    """
+
+    def __init__(self, coefs: np.ndarray, noise: np.ndarray, links: Links) -> None:
+        filters = _whitened_equations(coefs, noise, links)
+        *self._lead, m, width, d = filters.shape
+        self._filters = filters.reshape(-1, m, width, d).transpose(1, 3, 2, 0).copy()
+        self.size_a_frequency = 2 * filters.size // width
+
+    def spectral(
+        self, omega: np.ndarray, uncertainty: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray | None]:
+        """Return the GC, and what noise adds; see :meth:`HiddenSource.spectral`."""
+        m, d, width, _ = self._filters.shape
+        phases = np.outer(omega, np.arange(width - 1, -1, -1))
+        responses = np.vstack([np.cos(phases), -np.sin(phases)]) @ self._filters
+        responses = responses.reshape(m, d, 2, len(omega), -1)
+        own, both = _inner_products(responses[:d]), _inner_products(responses[d:])
+        both += own
+        ratio = _determinant(both)
+        ratio /= _determinant(own)
+        gc = np.log(ratio, out=ratio).T.reshape(*self._lead, 1, -1)
+        if uncertainty is None:
+            return gc, None
+
+        order = width - 1
+        by_lag = uncertainty.reshape(*uncertainty.shape[:-2], order, d, order, d)
+        sums = np.zeros((*by_lag.shape[:-4], d, 2 * order - 1, d))
+        for time in range(order):
+            lags = slice(order - 1 - time, 2 * order - 1 - time)
+            sums[..., lags, :] += by_lag[..., time, :, :, :]
+        spread = _transform(sums, np.arange(order - 1, -order, -1), omega)
+        power = inverse(own.transpose(3, 2, 0, 1)).reshape(spread.shape)
+        return gc, (m - d) * trace_product(spread, power).real[..., None, :]
+
+
+def spectral_model(
+    coefs: np.ndarray, noise: np.ndarray, links: Links
+) -> TwoNodes | HiddenSource:
+    """Return what gives spectral GC, conditional on any other variables."""
+    alone = links.sources.shape[-1] + links.targets.shape[-1] == noise.shape[-1]
+    return (TwoNodes if alone else HiddenSource)(coefs, noise, links)
 
 
 def spectral_gc(
-    coefs: np.ndarray,
-    noise: np.ndarray,
-    links: Links,
-    omega: np.ndarray,
-    uncertainty: np.ndarray | None = None,
+    coefs: np.ndarray, noise: np.ndarray, links: Links, omega: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray | None]:
-    """Return Geweke's spectral GC, conditional on any other variables in the model.
-
-    Parameters
-    ----------
-    coefs : ndarray, shape (..., m, order * m)
-        The weights, oldest first.
-    noise : ndarray, shape (..., m, m)
-        The innovation covariance, in any scale.
-    links : Links
-        The links.
-    omega : ndarray, shape (F,)
-        The frequencies.
-    uncertainty : ndarray, shape (..., S, q, q) | None
-        The covariance of each source's weights over the innovation variance, both in
-        the scale of ``noise``.
-
-    Returns
-    -------
-    gc : ndarray, shape (..., S, T, F)
-        The GC.
-    bias : ndarray, shape (..., S, T, F) | None
-        What that uncertainty adds to it on average.
-    """
-    if links.sources.shape[-1] + links.targets.shape[-1] == noise.shape[-1]:
-        gc, added = _unconditional(coefs, noise, links, omega, uncertainty)
-    else:
-        gc, added = HiddenSource(coefs, noise, links).spectral(omega, uncertainty)
-    return gc, None if added is None else np.log1p(np.abs(added) * np.exp(-gc))
+    """Return the spectral GC of these models."""
+    return spectral_model(coefs, noise, links).spectral(omega)
 
 
 class DirectedSpectra(NamedTuple):

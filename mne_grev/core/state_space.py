@@ -77,6 +77,8 @@ class HiddenSource:
         self._noise = submatrix(noise, links.targets, links.targets)
         lost = (weights @ self._error).reshape(self._weights.shape)
         self._increase = np.einsum("...iq,...jq->...ij", lost, self._weights)
+        # The real numbers that :meth:`spectral` works on at each frequency.
+        self.size_a_frequency = 2 * (self._error.size + self._weights.size)
 
     def temporal(self) -> np.ndarray:
         """Return the GC, shape (..., S, T)."""

@@ -60,15 +60,20 @@ def robust_test(
     ndarray, shape (...)
         The p-values.
     """
-    if scores.shape[-1] > scores.shape[-2]:
-        scores = np.asarray(np.linalg.qr(scores.mT, mode="r")).mT
     scores = np.ascontiguousarray(scores)
-    own = np.vecdot(scores, scores)
-    scatter = scores.mT @ scores
+    own, (n_blocks, size) = np.vecdot(scores, scores), scores.shape[-2:]
+    # The inner products of blocks and those of coordinates have the same traces, and
+    # the smaller matrix is used. A copy keeps NumPy from its slower symmetric product.
+    if size < n_blocks:
+        scatter = scores.mT @ scores.copy()
+        leverage = np.vecdot(scores @ scatter, scores)
+    else:
+        scatter = scores @ scores.copy().mT
+        leverage = np.vecdot(scatter, scatter)
     flat = scatter.reshape(*ringing.shape, -1)
     second = np.vecdot(flat, flat) - np.vecdot(own, own)
     third = np.vecdot((scatter @ scatter).reshape(flat.shape), flat)
-    third += np.vecdot(own, 2 * own**2 - 3 * np.vecdot(scores @ scatter, scores))
+    third += np.vecdot(own, 2 * own**2 - 3 * leverage)
     spread = np.sqrt(np.maximum(second, 1e-100))
     dof = 1 / np.clip(third / spread**3, 1e-2, 1) ** 2
 
@@ -77,7 +82,7 @@ def robust_test(
         some = scores[ringing]
         neighbours[ringing] += _lagged(some, 2) + _lagged(some, 3)
         spread[ringing] *= _inflation(some)
-    summed = np.ones(scores.shape[-2]) @ scores
+    summed = np.ones(n_blocks) @ scores
     statistic = np.vecdot(summed, summed) - own.sum(axis=-1) / shrinkage
     statistic -= 2 * np.maximum(neighbours, 0)
     return special.chdtrc(dof, np.maximum(dof + statistic / spread * np.sqrt(dof), 0))

@@ -20,6 +20,8 @@ Progress = Callable[[Iterable[Any], int, str], Iterable[Any]]
 
 # A stage that touches fewer array elements than this is done before threads pay off.
 _WORTH_THREADS = 400_000
+# With this many items for each, the threads finish at nearly the same time.
+_ITEMS_A_THREAD = 3
 
 
 @cache
@@ -83,6 +85,22 @@ class Workers:
         if size < _WORTH_THREADS:
             return map(function, items)
         answers = self._in_parallel(function, items)
+        return self.progress(answers, len(items), label) if self.progress else answers
+
+    def share(
+        self,
+        function: Callable[[Item, Workers], Answer],
+        items: Sequence[Item],
+        label: str,
+    ) -> Iterable[Answer]:
+        """Apply ``function`` to large items, and give it the threads that it may use.
+
+        With enough items each thread takes whole ones, which leaves none waiting.
+        """
+        if len(items) >= _ITEMS_A_THREAD * self.n_threads:
+            answers = self._in_parallel(lambda item: function(item, Workers()), items)
+        else:
+            answers = (function(item, self) for item in items)
         return self.progress(answers, len(items), label) if self.progress else answers
 
     def _in_parallel(

@@ -104,12 +104,14 @@ def clean(
     )
     needed = alignment.needs(projection.channels) if alignment else projection.channels
     screened = screen(container, needed, options, workers, groups)
-    recording = _project(_align(screened.recording, alignment), projection, names)
+    recording = _project(
+        _align(screened.recording, alignment, workers), projection, names
+    )
 
     hum = known.hum if known else screened.hum
     filters = known.filters if known else _choose_filters(recording, hum, options)
     for step in filters:
-        recording = recording.apply(step)
+        recording = recording.apply(step, workers)
     if not len(recording.segments):
         raise ValueError(f"The data are too short for difference={options.difference}.")
     content = known.content if known else _survey(recording)
@@ -157,9 +159,11 @@ def find_alignment(
     )
 
 
-def _align(recording: Recording, alignment: Alignment | None) -> Recording:
+def _align(
+    recording: Recording, alignment: Alignment | None, workers: Workers
+) -> Recording:
     step = alignment and alignment.on(recording.names, recording.scale)
-    return recording.apply(step) if step and step.changes_data else recording
+    return recording.apply(step, workers) if step and step.changes_data else recording
 
 
 def _project(

@@ -43,6 +43,7 @@ class Polynomial(Step):
     """Subtract the least-squares polynomial of this degree from whole segments."""
 
     degree: int
+    by_channel = True
 
     def apply(self, x: np.ndarray, place: Place) -> np.ndarray:
         """Subtract it."""
@@ -57,6 +58,7 @@ class Notch(Step):
 
     lines: tuple[float, ...]
     sfreq: float
+    by_channel = True
 
     @property
     def margin(self) -> int:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from ..core.blocks import Reader, count_windows
 from ..core.moments import NOISE_FLOOR
+from ..core.workers import Workers
 from ..utils.limits import check_memory
 from .segments import (
     array_reader,
@@ -24,6 +26,8 @@ from .units import Units
 
 # Continuous data with more values than this (256 MB) are read piece by piece.
 LARGEST_COPY = 2**25
+# A step works on about this many values at a time (8 MB), which bounds its copies.
+_PIECE, _COPIES_OF_A_PIECE = 2**20, 4
 
 
 @dataclass(frozen=True)
@@ -86,6 +90,19 @@ class Recording:
         return self.n_channels * int(self.units.bounds[-1])
 
     @property
+    def held(self) -> int:
+        """The number of values that it keeps in memory."""
+        return self.size if self.loaded else 0
+
+    @property
+    def memory_to_clean(self) -> int:
+        """The values that cleaning holds once loaded: two copies, and some pieces."""
+        longest = self.n_channels * int(self.units.lengths.max())
+        return 2 * self.size + _COPIES_OF_A_PIECE * max(
+            longest, min(self.size, 2 * _PIECE)
+        )
+
+    @property
     def samples(self) -> np.ndarray:
         """The whole time line: the array itself, if the recording is loaded."""
         return self.read(0, int(self.units.bounds[-1]))
@@ -136,7 +153,9 @@ class Recording:
         """Read all samples into an array, with zeros between the segments."""
         if self.loaded:
             return self
-        check_memory(self.size, "a copy of the data", "Pick fewer channels or times")
+        check_memory(
+            self.memory_to_clean, "cleaning the data", "Pick fewer channels or times"
+        )
         loaded = replace(self, read=array_reader(self.samples), loaded=True)
         return loaded._keep(self.segments)
 
@@ -152,10 +171,12 @@ class Recording:
                 self.read(start, stop)[:] = 0
         return replace(self, segments=segments)
 
-    def apply(self, step: Step) -> Recording:
+    def apply(self, step: Step, workers: Workers | None = None) -> Recording:
         """Carry out a step: at once if loaded, and otherwise at each read."""
         if self.loaded:
-            changed = replace(self, read=array_reader(self._apply_now(step)))
+            changed = replace(
+                self, read=array_reader(self._apply_now(step, workers or Workers()))
+            )
         else:
             changed = replace(self, read=partial(self._read_through, step))
         first, last = step.trim
@@ -164,21 +185,26 @@ class Recording:
         segments = self.segments + np.array([first, -last])
         return changed._keep(segments[segments[:, 1] > segments[:, 0]])
 
-    def _apply_now(self, step: Step) -> np.ndarray:
+    def _apply_now(self, step: Step, workers: Workers) -> np.ndarray:
+        """Apply a step to a few segments at a time, or a few channels of a long one."""
         out = x = self.samples
-        units = self.segment_units
-        for which, stack in stacks(x, self.segments):
-            changed = step.apply(stack, Place(which, units[which], 0, stack.shape[-1]))
+        units, tasks = self.segment_units, []
+        for which, stack in stacks(x, self.segments, _PIECE):
+            n_parts = math.ceil(stack.size / _PIECE) if step.by_channel else 1
+            place = Place(which, units[which], 0, stack.shape[-1])
+            tasks += [
+                (some, place) for some in np.array_split(stack, min(n_parts, len(x)))
+            ]
+        answers = workers.map(lambda task: step.apply(*task), tasks, x.size, "Cleaning")
+        for (stack, place), changed in zip(tasks, answers, strict=True):
             if changed is stack:
                 continue
-            changed, start = (
-                changed.reshape(len(changed), -1),
-                self.segments[which][0, 0],
-            )
+            changed = changed.reshape(len(changed), -1)
             if changed.shape[1] == x.shape[1]:
                 return changed
-            if out is x:
+            if out is x and isinstance(step, Mix):
                 out = np.zeros((len(changed), x.shape[1]))
+            start = self.segments[place.segments.start, 0]
             out[:, start : start + changed.shape[1]] = changed
         return out
 

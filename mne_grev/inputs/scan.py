@@ -62,7 +62,7 @@ def standardise(recording: Recording, workers: Workers) -> Recording:
     size[flat] = 1
     step = Standardise(sums / (segments[:, 1] - segments[:, 0]), ~flat / size)
     return replace(
-        recording.apply(step),
+        recording.apply(step, workers),
         scale=recording.scale * size,
         silences={name: merge(np.concatenate(s)) for name, s in silences.items()},
     )

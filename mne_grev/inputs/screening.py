@@ -9,6 +9,7 @@ import numpy as np
 from ..core.blocks import count_windows
 from ..core.workers import Workers
 from ..schema.provenance import Excluded
+from ..utils.limits import fits_in_memory
 from .containers import Container
 from .degenerate import find_exploding
 from .fingerprints import fingerprints
@@ -112,6 +113,7 @@ def _is_to_be_loaded(
 ) -> bool:
     """Tell whether the data are small, or have a step that needs whole segments."""
     small = recording.size <= (LARGEST_COPY if in_memory else _LARGEST_READ)
+    small = small and fits_in_memory(recording.memory_to_clean)
     epoched = recording.units.events is not None
     return bool(small or epoched or options.degree or options.difference)
 

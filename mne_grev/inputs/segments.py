@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from numbers import Real
 
 import numpy as np
@@ -110,21 +111,27 @@ def cut(segments: np.ndarray, marks: np.ndarray) -> np.ndarray:
     return np.c_[points[:-1], points[1:]][covered(segments) & ~covered(marks)]
 
 
-def stacks(x: np.ndarray, segments: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+def stacks(
+    x: np.ndarray, segments: np.ndarray, most: float = np.inf
+) -> Iterator[tuple[slice, np.ndarray]]:
     """View back-to-back segments of one length as (n_channels, n_segments, length).
 
-    The numbers of the segments come with each view.
+    The numbers of the segments come with each view. A view of several segments has
+    ``most`` values at most.
     """
-    if not len(segments):
-        return
     starts, stops = segments[:, 0], segments[:, 1]
     lengths = stops - starts
     breaks = np.flatnonzero((starts[1:] != stops[:-1]) | (lengths[1:] != lengths[:-1]))
-    first = 0
-    for last in [*breaks.tolist(), len(segments) - 1]:
-        view = x[:, starts[first] : stops[last]].reshape(len(x), last + 1 - first, -1)
-        yield slice(first, last + 1), view
-        first = last + 1
+    for first, end in pairwise(
+        [0, *(breaks + 1).tolist(), len(segments)] if len(segments) else []
+    ):
+        count = max(1, int(min(most / (len(x) * lengths[first]), end - first)))
+        for low in range(first, end, count):
+            high = min(low + count, end)
+            yield (
+                slice(low, high),
+                x[:, starts[low] : stops[high - 1]].reshape(len(x), high - low, -1),
+            )
 
 
 def demean(x: np.ndarray, segments: np.ndarray) -> None:

@@ -31,7 +31,15 @@ class Place(NamedTuple):
 
 
 class Step(ABC):
-    """A change to the samples, for loaded and streamed data alike."""
+    """A change to the samples, for loaded and streamed data alike.
+
+    Attributes
+    ----------
+    by_channel : bool
+        Whether it treats all channels alike and in place, so that it takes any of them.
+    """
+
+    by_channel = False
 
     @property
     def margin(self) -> int:
@@ -91,6 +99,7 @@ class Difference(Step):
     """Difference whole segments so many ``times``, and remove the mean that leaves."""
 
     times: int
+    by_channel = True
 
     @property
     def trim(self) -> tuple[int, int]:

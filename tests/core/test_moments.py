@@ -75,8 +75,11 @@ def test_grams_are_those_of_the_windows(count):
     )
     filters = rng.standard_normal((1, 3, order + 1, 4))
     grams = BlockGrams(moments, models, slice(2, 9))
-    index = grams.arrangement(reverse=False)
-    found = grams.apply(filters.reshape(1, 3, 28)[..., index])[0][..., index.argsort()]
+    parts = grams.apply(grams.split(filters.reshape(1, 3, 28), reverse=False))
+    found = np.concatenate(
+        [part.reshape(3, 7, order + 1, -1) for part in parts], axis=-1
+    )
+    found = found.reshape(3, 7, 28)
     assert_allclose(
         found.swapaxes(0, 1), filters.reshape(3, 28) @ direct[2:9], atol=1e-6
     )

@@ -1,0 +1,88 @@
+"""The memory limit is true: what it accepts stays within it."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+from scenarios import add_hum, as_epochs, as_raw, mix, rhythms
+
+import mne_grev as grev
+
+LIMIT = "MNE_GREV_MAX_MEMORY_GB"
+
+
+def random_request(rng):
+    n, n_times = (
+        int(rng.choice([3, 10, 24, 48])),
+        int(rng.choice([4000, 12_000, 40_000])),
+    )
+    x = mix(rng, rhythms(rng, n + 2, n_times), n)
+    x = add_hum(rng, x, 50, 1) if rng.random() < 0.3 else x
+    keywords = {
+        "order": [2, 5, 12, "bic"][rng.integers(4)],
+        "n_jobs": int(rng.integers(1, 3)),
+    }
+    epoched, spectral = rng.random(2) < 0.5
+    models = [
+        {},
+        {},
+        {"conditional": True},
+        {"conditional": [0]},
+        {"indices": ([0], range(n))},
+    ]
+    models += [{"nodes": {str(i): range(i, n, 3) for i in range(3)}, "n_components": 4}]
+    keywords |= models[rng.integers(len(models))]
+    if rng.random() < 0.3:
+        keywords |= {"window": 2 if epoched else n_times / 500}
+    elif epoched and n_times < 40_000 and rng.random() < 0.4:
+        keywords |= {"pool": False}
+    call = grev.check_time_reversal if rng.random() < 0.6 else grev.granger
+    if spectral:
+        call = call if call is grev.check_time_reversal else grev.spectral_granger
+        keywords |= [{"bands": {"a": (8, 13)}}, {"freqs": np.arange(2, 14)}][
+            rng.integers(2)
+        ]
+    return call, as_epochs(x, 1000) if epoched else as_raw(x), keywords
+
+
+def peak_gb(call, *args, **keywords):
+    """Return the most memory that a call allocates, and whether it was refused."""
+    tracemalloc.start()
+    try:
+        call(*args, **keywords)
+        refused = False
+    except ValueError as error:
+        assert "too large" in str(error) or "Too little" in str(error)
+        refused = True
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1e9, refused
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_the_peak_stays_within_the_lowest_limit_that_accepts(seed, monkeypatch):
+    call, data, keywords = random_request(np.random.default_rng(seed))
+    grev.check_time_reversal(
+        np.random.default_rng(0).random((3, 300)), sfreq=100
+    )  # imports
+    for limit in 0.01 * 1.5 ** np.arange(14):
+        monkeypatch.setenv(LIMIT, str(limit))
+        peak, refused = peak_gb(call, data, **keywords)
+        assert peak <= limit
+        if not refused:
+            break
+
+
+def test_a_conditional_check_in_a_wide_band_is_refused_or_fits(monkeypatch):
+    monkeypatch.setenv(LIMIT, "0.1")
+    rng = np.random.default_rng(0)
+    raw = as_raw(mix(rng, rhythms(rng, 50, 5000), 48))
+    keywords = {"order": 2, "conditional": True, "bands": {"all": (1, 100)}}
+    assert peak_gb(grev.check_time_reversal, raw, **keywords)[0] <= 0.1
+
+
+def test_a_generator_is_refused_before_it_fills_the_memory(monkeypatch):
+    monkeypatch.setenv(LIMIT, "0.02")
+    epochs = (np.random.default_rng(k).random((8, 5000)) for k in range(10_000))
+    peak, refused = peak_gb(grev.granger, epochs, sfreq=250)
+    assert refused and peak <= 0.02
