@@ -149,31 +149,39 @@ def _search(spectra: CrossSpectra, found: Survey) -> tuple[Fit, bool]:
 
 def _fit(spectra: CrossSpectra, found: Survey) -> tuple[Fit, float]:
     """Fit as far as the data give cause to, and return the evidence as well."""
-    lost = Lost.guess(found.empty, found.scale)
-    start = _average_referenced(Fit.start(spectra, lost), found.scale)
-    delays = rough_delays(spectra, found.length * _LONGEST)
-    if not _needs_head_start(start, delays):
-        delays[:] = 0
-        if evidence.suspicion(start) < SUSPECT:
-            return start.delayed(start.newton_step()[0][0]), 0
-    fit = Fit.start(spectra, lost).delayed(delays).widened()
-    if not lost.n_known and _may_lack_reference(fit, found.scale):
-        other = replace(start.delayed(delays).widened(), spectra=spectra)
-        if (
-            evidence.improvement(fit.asymmetry, other.asymmetry, len(found.live))
-            > EVIDENT
-        ):
-            fit = other
-    return fit, max(evidence.predicted(start), evidence.achieved(fit))
+    zero = Fit.start(spectra, Lost.guess(found.empty, found.scale))
+    start = _average_referenced(zero, found.scale)
+    predicted, wrapped = evidence.predicted(start), evidence.wrapped(start)
+    rough = rough_delays(spectra, found.length * _LONGEST)
+    is_long = np.ptp(rough) > _LONG
+    fits = []
+    if is_long or _is_far_out(start, rough):
+        fits.append(_widened(zero.delayed(rough), found.scale, from_lowest=False))
+    if max(predicted, wrapped) > SUSPECT and (
+        is_long or wrapped > predicted or not fits
+    ):
+        fits.append(_widened(zero, found.scale, from_lowest=wrapped > predicted))
+    if not fits:
+        return start.delayed(start.newton_step()[0][0]), 0
+    fit = min(fits, key=lambda fit: fit.asymmetry.level.mean())
+    return fit, max(predicted, evidence.achieved(fit))
 
 
-def _needs_head_start(start: Fit, delays: np.ndarray) -> bool:
-    """Tell whether rough delays are too large to be reached by steps from zero."""
-    if np.ptp(delays) > _LONG:
-        return True
-    # With little noise, even short delays are far out, and the asymmetry is strong.
+def _is_far_out(start: Fit, rough: np.ndarray) -> bool:
+    """Tell whether the noise is so low that even short delays need a head start."""
     is_strong = start.asymmetry.excess > _STRONG
-    return is_strong and evidence.achieved(start.delayed(delays)) > SUSPECT
+    return is_strong and evidence.achieved(start.delayed(rough)) > SUSPECT
+
+
+def _widened(start: Fit, scale: np.ndarray, from_lowest: bool) -> Fit:
+    """Fit, and allow for a subtracted reference if that explains evidently more."""
+    fit = start.widened(from_lowest)
+    if start.lost.n_known or not _may_lack_reference(fit, scale):
+        return fit
+    other = _average_referenced(start, scale).widened(from_lowest)
+    other = replace(other, spectra=start.spectra)
+    gain = evidence.improvement(fit.asymmetry, other.asymmetry, len(scale))
+    return other if gain > EVIDENT else fit
 
 
 def _average_referenced(fit: Fit, scale: np.ndarray) -> Fit:

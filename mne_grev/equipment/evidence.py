@@ -17,9 +17,14 @@ from .mixing import FEWEST_BANDS
 SUSPECT, EVIDENT = 2.5, 6.0
 
 
+def wrapped(start: Fit) -> float:
+    """Return the evidence for further delays in the lowest bands, where none wraps."""
+    return max(_linear(start, 1), _linear(start, 2))
+
+
 def suspicion(start: Fit) -> float:
-    """Return the evidence for further delays, which may be so long that they wrap."""
-    return max(predicted(start), _linear(start, 1), _linear(start, 2))
+    """Return the evidence for further delays of any length."""
+    return max(predicted(start), wrapped(start))
 
 
 def predicted(start: Fit) -> float:

@@ -137,10 +137,14 @@ class Fit:
                 break
         return fit
 
-    def widened(self) -> Fit:
-        """Fit from the lowest band up, so that no phase wraps around."""
+    def widened(self, from_lowest: bool = False) -> Fit:
+        """Fit from the low bands up, so that no phase wraps around.
+
+        Starting ``from_lowest`` reaches longer delays, but rhythms can lead it astray.
+        """
         fit, n_bands = self, len(self.spectra.counts)
-        for count in sorted({round(share * n_bands) for share in _STAGES}):
+        counts = {round(share * n_bands) for share in _STAGES}
+        for count in sorted(counts | {1, 2} if from_lowest else counts):
             fit = replace(fit, spectra=self.spectra.only(slice(count)))
             fit = fit.converged(_ROUGH)
             if 2 * count >= n_bands:
