@@ -103,7 +103,7 @@ def scored_rows(bench, rows):
     for number, (title, forward, simulate, n_sets) in enumerate(rows):
         total = 0
         for seed in range(n_sets):
-            truth = simulate([number, seed])
+            truth = simulate([number, seed, 1])
             found = grev.find_interactions(
                 truth.raw, forward=forward, labels=bench.labels, rng=0
             )
@@ -269,7 +269,7 @@ def table_peers(bench, n):
     ranks, top, regions, sensors = [], 0, [], []
     keywords = {"forward": bench.forward, "nodes": bench.labels}
     for seed in range(max(n // 4, 1)):
-        truth = heads.benchmark_a(bench.same, [0, seed])
+        truth = heads.benchmark_a(bench.same, [0, seed, 1])
         published = grev.check_time_reversal(
             truth.raw, order=30, bands={"alpha": (8, 12)}, **keywords
         )

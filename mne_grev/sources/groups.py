@@ -12,7 +12,8 @@ from .spectra import CrossSpectra
 from .terms import Term
 
 # Past this many sources, half of the components, the split into sources is unreliable.
-MOST_SOURCES = 16
+_MOST_SOURCES = 16
+# Some searches add no source, but only join two groups.
 _MOST_SEARCHES = 12
 # A fit ends when a sweep over the groups adds less than this to the gain of each, which
 # is about what one free parameter adds by chance.
@@ -131,6 +132,6 @@ def find_groups(spectra: CrossSpectra, search: Search) -> list[Group]:
         groups, left = refit([*groups, new], spectra, total)
         while merged := _merge_once(groups, spectra):
             groups, left = refit(merged, spectra, total)
-        if sum(g.basis.shape[1] for g in groups) >= min(total.shape[-1], MOST_SOURCES):
+        if sum(g.basis.shape[1] for g in groups) >= min(total.shape[-1], _MOST_SOURCES):
             break
     return groups

@@ -16,6 +16,7 @@ from ..core.workers import Workers
 from .groups import Group, refit
 from .spectra import Components, CrossSpectra
 
+# More folds would add little to the data that each fit sees.
 _FOLDS = 5
 
 

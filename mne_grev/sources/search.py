@@ -11,10 +11,11 @@ from ..core.workers import Workers
 from .spectra import CrossSpectra
 from .terms import Term
 
-# The search starts at this many frequencies, and refines the best start.
+# The search starts at this many frequencies, each from a few power iterations, and
+# refines the best start. More of any of these raise the surrogates' gains as well.
 _STARTS, _POWER_STEPS, _STEPS = 8, 6, 4
-# It is repeated in the few signals that carry each of the clearest rhythms. Chance
-# finds far less among so few, so weaker interactions show there.
+# It is repeated in the few signals that carry each of the clearest rhythms, whose
+# bands reach so many frequencies each way. Chance finds far less among so few signals.
 _RHYTHMS, _RHYTHM_SIGNALS, _RHYTHM_REACH = 3, 6, 2
 # Those come from the strongest components, since the others are mostly sensor noise.
 _STRONG_COMPONENTS = 18
@@ -46,10 +47,8 @@ class _Space:
 
     def __init__(self, spectra: CrossSpectra, filters: np.ndarray, band: slice) -> None:
         covariance = spectra.power[band].mean(axis=0)
-        filters = (
-            filters
-            @ np.linalg.inv(np.linalg.cholesky(filters.T @ covariance @ filters)).T
-        )
+        mean_root = np.linalg.cholesky(filters.T @ covariance @ filters)
+        filters = filters @ np.linalg.inv(mean_root).T
         self._filters, self._band, self.patterns = filters, band, covariance @ filters
         power = filters.T @ spectra.power[band] @ filters
         root = np.linalg.cholesky(power)
@@ -103,11 +102,12 @@ def _rhythm_spaces(spectra: CrossSpectra) -> list[_Space]:
     ]
     # A pair needs two signals that stand out.
     clarity = np.array([ratios[1] / np.median(ratios) for ratios, _ in rhythms])
+    # At the ends of the band there are no flanks to stand out from.
     clarity[: 2 * _RHYTHM_REACH] = clarity[-2 * _RHYTHM_REACH :] = 0
     spaces: list[_Space] = []
     while len(spaces) < _RHYTHMS and clarity.any():
         centre = int(clarity.argmax())
-        band = slice(max(centre - _RHYTHM_REACH - 1, 0), centre + _RHYTHM_REACH + 2)
+        band = slice(centre - _RHYTHM_REACH - 1, centre + _RHYTHM_REACH + 2)
         spaces.append(_Space(spectra, rhythms[centre][1][:, :_RHYTHM_SIGNALS], band))
         clarity[distances[centre] <= 2 * _RHYTHM_REACH] = 0
     return spaces

@@ -8,8 +8,9 @@ import numpy as np
 
 from ..core.fit import Fit
 
+# The angles tried for each pair in each sweep, which end up under a degree apart.
 _ANGLES, _SWEEPS = 16, 6
-# Flow against a link counts for more than flow along it. At 1 the split leans towards
+# Other flow counts for more than flow along the links. At 1 the split leans towards
 # a larger GC than the true one; far above, noise in the sensors misleads it.
 _BACKFLOW = 1.3
 # Two signals are two sources if turning them leaves this share of what links them.
@@ -36,16 +37,18 @@ def _shares(inflow: np.ndarray) -> np.ndarray:
 def _one_way(inflow: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Score how one-way the links of models (..., k, k, F) are.
 
-    Each pair scores the root of its stronger direction less that of the weaker one.
-    Which is which is decided at each frequency, so feedback may run in another band.
-    The roots keep two receivers from being merged into one stronger receiver.
+    The score is the root GC of the k - 1 strongest links, the fewest that join k
+    sources, less that of all other flow. A pair's stronger direction is chosen at each
+    frequency, so feedback may run in another band. The roots keep two receivers from
+    being merged into one stronger receiver.
     """
     shares = _shares(inflow)
     rows, columns = np.triu_indices(inflow.shape[-2], 1)
     there, back = shares[..., rows, columns, :], shares[..., columns, rows, :]
     stronger = np.sqrt(np.maximum(there, back) @ weights)
     weaker = np.sqrt(np.minimum(there, back) @ weights)
-    return np.sum(stronger - _BACKFLOW * weaker, axis=-1)
+    links = np.sort(stronger)[..., 1 - inflow.shape[-2] :].sum(axis=-1)
+    return links - _BACKFLOW * (np.sum(stronger + weaker, axis=-1) - links)
 
 
 def _turns(k: int, pair: tuple[int, int], angles: np.ndarray) -> np.ndarray:
@@ -102,11 +105,9 @@ def splitting(
     ``gram`` has one signal more than ``matrix``, and so has the answer.
     """
     fit, last = Fit(gram), len(matrix)
-    extended = np.eye(last + 1)
-    extended[:last, :last] = matrix
-    extended = np.linalg.solve(
-        np.linalg.cholesky(extended @ fit.ssr @ extended.T), extended
-    )
+    padded = np.eye(last + 1)
+    padded[:last, :last] = matrix
+    extended = np.linalg.solve(np.linalg.cholesky(padded @ fit.ssr @ padded.T), padded)
     inflow = np.ascontiguousarray(_inflow(fit, extended, omega))
     angles = np.linspace(0, np.pi / 2, 2 * _ANGLES, endpoint=False)
     least, best = _UNLINKED, None

@@ -12,6 +12,7 @@ import numpy as np
 from .groups import Group
 from .spectra import CrossSpectra
 
+# The alternating fit starts close to its answer.
 _STEPS = 6
 
 
