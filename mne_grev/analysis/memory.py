@@ -9,8 +9,6 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-import numpy as np
-
 from ..core.blocks import MOST_BLOCKS
 from ..core.estimators import PIECE
 from ..core.linalg import WORKSPACE
@@ -54,7 +52,7 @@ class Job:
     def shared(self) -> int:
         """Return what the threads share: the moments, and the values of all links."""
         network, width = self.network, self.order + 1
-        n, n_links = len(network.signals), np.count_nonzero(network.pairs)
+        n, n_links = len(network.signals), int(network.pairs.sum())
         products = network.signal_pairs.size * width * (self.n_blocks + 2)
         edges = 6 * n * width * (self.n_spans + 4 * self.n_blocks)
         by_link = 8 * self.n_blocks + 30 if self.n_ways == 2 else 8
@@ -75,9 +73,7 @@ class Job:
     def _batch(self) -> int:
         network, width = self.network, self.order + 1
         m, n_blocks = network.model_size, self.n_blocks
-        n_models = (
-            1 if network.given_nodes.all() else np.count_nonzero(network.pairs) // 2
-        )
+        n_models = 1 if network.given_nodes.all() else int(network.pairs.sum()) // 2
         n_models = min(n_models, batch_size(self.order, m, n_blocks, self.n_freqs))
         grams = n_models * (m * width) ** 2
         fits = (4 + 6 * self.n_ways) * grams
