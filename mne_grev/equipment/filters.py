@@ -9,6 +9,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
+from ..core.blocks import Reader
+
 # Taps on each side that a fraction of a sample needs, and their window. No filter can
 # shift at Nyquist, and these keep the dip there too narrow for a model to fit.
 _SINC_TAPS, _KAISER_BETA = 128, 5.0
@@ -110,3 +112,22 @@ def _convolve_short(x: np.ndarray, taps: np.ndarray) -> np.ndarray:
     for row, own in enumerate(folded.T):
         out[row] = x[row] @ (own[direct] + has_image * own[mirrored])
     return out
+
+
+def read_corrected(
+    read: Reader, segments: np.ndarray, taps: np.ndarray, start: int, stop: int
+) -> np.ndarray:
+    """Read a stretch through the filters, which ring only at the ends of segments."""
+    reach = taps.shape[1] // 2
+    first = segments[segments[:, 1].searchsorted(start, side="right"), 0]
+    last = segments[segments[:, 0].searchsorted(stop) - 1, 1]
+    low, high = int(max(first, start - reach)), int(min(last, stop + reach))
+    x = read(low, high)
+    inside = segments[(segments[:, 1] > low) & (segments[:, 0] < high)]
+    out = np.zeros(x.shape)
+    bounds = inside.clip(low, high) - low
+    lengths = bounds[:, 1] - bounds[:, 0]
+    for length in np.unique(lengths):
+        samples = bounds[lengths == length, :1] + np.arange(length)
+        out[:, samples] = convolve(x[:, samples], taps)
+    return out[:, start - low : stop - low]

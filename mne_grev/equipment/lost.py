@@ -17,6 +17,10 @@ from .asymmetry import LOST_SIZE, Asymmetry
 _NEGLIGIBLE = 4.0
 # Steps in A are damped by this share of the mean curvature, since only its span counts.
 _DAMPING = 1e-4
+# A step need not be exact, so its conjugate gradients stop after this many rounds.
+_MOST_ROUNDS = 20
+# With more than this share of the dimensions rebuilt, too little of the data is left.
+MOST_REBUILT = 0.75
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,12 @@ class Lost:
         """The number of patterns to fit."""
         return self.patterns.shape[1] - self.n_known
 
+    @property
+    def too_many(self) -> bool:
+        """Whether too little would be left, as each signal spoils two dimensions."""
+        n, k = self.patterns.shape
+        return 2 * k > MOST_REBUILT * n
+
     def turned(self, phases: np.ndarray) -> np.ndarray:
         """Return the real and imaginary parts, (n_bands, n, 2 k), at these phases."""
         parts = _parts(phases)[..., None] * self.patterns
@@ -58,25 +68,37 @@ class Lost:
         The lost signals add ``U Y' - Y U'`` to J, where U is linear in A. The step
         fits what is left of J by a change in U, with Y held.
         """
-        (n, k), n_bands = self.patterns.shape, len(phases)
-        partners = LOST_SIZE * _partners(found)
-        partners = partners.reshape(n_bands, n, 2, k)[..., self.n_known :]
-        weighted = np.einsum("fij,fjpa->fipa", found.metric, partners, optimize=True)
-        parts, weights = _parts(phases), found.counts * found.trust
-        pulled = found.weighted @ weighted.reshape(n_bands, n, -1)
-        slope = np.einsum(
-            "f,fpi,fipa->ia", weights, parts, pulled.reshape(weighted.shape)
+        from scipy.sparse.linalg import LinearOperator, cg
+
+        n, k = self.patterns.shape
+        unknown = np.tile(np.arange(k) >= self.n_known, 2)
+        weights = np.sqrt(found.counts * found.trust)[:, None, None]
+        partners = weights * LOST_SIZE * _partners(found)[..., unknown]
+        pulls, parts = found.metric @ partners, _parts(phases).mT[..., None]
+        inner = partners.mT @ pulls
+
+        def gathered(by_band: np.ndarray) -> np.ndarray:
+            return (by_band.reshape(*parts.shape[:3], -1) * parts).sum(axis=(0, 2))
+
+        def curved(step: np.ndarray) -> np.ndarray:
+            change = (parts * step.reshape(n, 1, -1)).reshape(partners.shape)
+            by_band = found.metric @ change @ inner - pulls @ (change.mT @ pulls)
+            return gathered(by_band).ravel() + damping * step
+
+        # The curvature is close to a product of these, whose inverses guide the solver.
+        rows, columns = found.metric.mean(axis=0), inner.sum(axis=0)
+        columns = columns[: self.n_unknown, : self.n_unknown]
+        damping = _DAMPING * rows.diagonal().mean() * columns.diagonal().mean() + 1e-9
+        left, right = _steady_inverse(rows), _steady_inverse(columns)
+        shape = (n * self.n_unknown,) * 2
+        guide = LinearOperator(
+            shape, lambda a: left @ a.reshape(n, -1) @ right, dtype=float
         )
-        inner = np.einsum("f,fipa,fiqb->fpqab", weights, partners, weighted)
-        outer = np.einsum("fpi,fqj,fij->fpqij", parts, parts, found.metric)
-        crossed = np.einsum("f,fpi,fiqb->fpqib", np.sqrt(weights), parts, weighted)
-        normal = np.einsum("fpqij,fpqab->iajb", outer, inner, optimize=True)
-        normal -= np.einsum("fpqib,fqpja->iajb", crossed, crossed, optimize=True)
-        normal = normal.reshape(slope.size, slope.size)
-        normal += (_DAMPING * normal.diagonal().mean() + 1e-9) * np.eye(slope.size)
+        slope = gathered(weights * found.weighted @ pulls).ravel()
+        curvature = LinearOperator(shape, curved, dtype=float)
+        step = cg(curvature, slope, M=guide, rtol=0.03, maxiter=_MOST_ROUNDS)[0]
         patterns = self.patterns.copy()
-        step = np.linalg.solve(normal, slope.ravel()).reshape(slope.shape)
-        patterns[:, self.n_known :] += step
+        patterns[:, self.n_known :] += step.reshape(n, -1)
         return replace(self, patterns=_orthonormal(patterns))
 
     def spoilt(self, found: Asymmetry) -> np.ndarray:
@@ -103,6 +125,11 @@ def rebuilding_filters(spoilt: np.ndarray, covariance: np.ndarray) -> np.ndarray
     """
     filters = np.linalg.solve(covariance + spoilt @ spoilt.T, spoilt)
     return filters @ np.linalg.inv(spoilt.T @ filters)
+
+
+def _steady_inverse(matrix: np.ndarray) -> np.ndarray:
+    ridge = _DAMPING**0.5 * matrix.diagonal().mean() + 1e-9
+    return np.linalg.inv(matrix + ridge * np.eye(len(matrix)))
 
 
 def _partners(found: Asymmetry) -> np.ndarray:

@@ -13,14 +13,9 @@ import numpy as np
 from ..core.blocks import Reader
 from ..core.frames import evenly
 from ..core.workers import Workers
-from ..equipment.estimate import (
-    FEWEST_CHANNELS,
-    CannotTell,
-    estimate,
-    read_corrected,
-    read_rows,
-)
-from ..equipment.filters import Response, convolve
+from ..equipment.estimate import estimate, read_rows
+from ..equipment.filters import Response, convolve, read_corrected
+from ..equipment.search import FEWEST_CHANNELS, CannotTell
 from ..schema.alignment import AlignmentRecord
 from ..utils.messages import listing
 from .alignment_record import concluded, given_record, with_estimate, with_offsets

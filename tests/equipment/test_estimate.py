@@ -7,7 +7,8 @@ import scenarios as networks
 from scipy import signal
 
 from mne_grev.core.workers import Workers
-from mne_grev.equipment.estimate import CannotTell, estimate
+from mne_grev.equipment.estimate import estimate
+from mne_grev.equipment.search import CannotTell
 
 PLACES = np.arange(20)
 
@@ -89,6 +90,14 @@ def test_flat_and_copied_channels(eeg):
     x[2], x[9] = 5, x[8]
     found = measure(x)
     assert found.evident and 2 not in found.rows and not len(found.doubtful)
+
+
+def test_sound_data_of_low_rank_as_after_a_maxwell_filter():
+    rng = np.random.default_rng(0)
+    sources = networks.rhythms(rng, 70, 20_000)
+    for source in range(0, 10, 2):
+        networks.add_link(sources, source, source + 1, 1 + source, 0.7)
+    assert not measure(rng.standard_normal((204, 70)) @ sources).evident
 
 
 def test_a_ramp_shows_in_a_second_of_one_shared_signal():
