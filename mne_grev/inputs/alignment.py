@@ -189,9 +189,11 @@ def estimate_alignment(
         own = read if len(groups) == 1 else partial(read_rows, read, rows)
         try:
             found = estimate(own, in_file[rows], segments, sfreq, workers)
-            record = with_estimate(record, [names[row] for row in rows], found, sfreq)
         except CannotTell as reason:
             reasons[kind] = str(reason)
+            continue
+        members = [names[row] for row in rows.tolist()]
+        record = with_estimate(record, members, found, sfreq)
     systems = [rows for rows in groups.values() if len(rows) >= FEWEST_CHANNELS]
     if len(systems) > 1:
         step = replace(step, record=record)
