@@ -120,13 +120,6 @@ def spectral_model(
     return (TwoNodes if alone else HiddenSource)(coefs, noise, links)
 
 
-def spectral_gc(
-    coefs: np.ndarray, noise: np.ndarray, links: Links, omega: np.ndarray
-) -> tuple[np.ndarray, np.ndarray | None]:
-    """Return the spectral GC of these models."""
-    return spectral_model(coefs, noise, links).spectral(omega)
-
-
 class DirectedSpectra(NamedTuple):
     """Partial directed coherence, its generalised form, and the transfer function."""
 

@@ -9,7 +9,7 @@ import numpy as np
 from ..core.fit import Fit, Reduction
 from ..core.models import Links, joint_model
 from ..core.order import criterion_curves, residual_logdets
-from ..core.spectral import spectral_gc
+from ..core.spectral import spectral_model
 from ..core.stats import t_test
 
 # Imperfect filters leak a strong link into other pairs, at up to this share of it.
@@ -109,7 +109,8 @@ class PairMeasures:
         links, fits = _all_links(2), _leaving_out(grams)
         gc, gc_reversed = (Reduction(fit, links).gc[0, :, 0] for fit in fits)
         forward, backward = (
-            spectral_gc(fit.coefs, fit.ssr, links, omega)[0][:, :, 0] for fit in fits
+            spectral_model(fit.coefs, fit.ssr, links).spectral(omega)[0][:, :, 0]
+            for fit in fits
         )
         in_band = (forward - backward) @ weights
         p_values = _above_zero(in_band - in_band[:, ::-1])
