@@ -7,23 +7,21 @@ from .correction import PERMUTATIONS
 from .kinds import ThresholdedResult
 from .summary import count_links
 
-# The designs whose units are the trials of one subject.
-_OVER_TRIALS = ("conditions", "baseline", "covariate")
+_JACKKNIFE = "by a t-test on the jackknife values of blocks of trials ({counts} trials)"
+# What follows "On each link, mTRGC" in a methods text, by the design.
 _TESTS = {
-    "one-sample": "was tested against zero over {counts} {units} by one-sample t-tests",
-    "paired": "was compared between two conditions ({counts} {units}) by paired "
-    "t-tests",
-    "independent": "was compared between two groups ({counts} {units}) by Welch's "
-    "t-tests",
-    "contrast": "was compared between two recordings by Welch's t-tests on their own "
+    "one-sample": "was tested against zero by a one-sample t-test (n = {counts})",
+    "paired": "was compared between two conditions{sides} by a paired t-test "
+    "(n = {n_rows})",
+    "independent": "was compared between two groups{sides} by Welch's t-test "
+    "(n = {counts})",
+    "contrast": "was compared between two recordings by Welch's t-test on their own "
     "standard errors",
-    "regression": "was fitted over {counts} {units} by least squares with the terms "
-    "{formula}, and the coefficient of {term} was tested by t-tests",
-    **dict.fromkeys(
-        _OVER_TRIALS,
-        "was tested over {counts} {units} by t-tests on jackknife values of blocks of "
-        "trials, with one model order for all",
-    ),
+    "regression": "was regressed on {formula} by least squares (n = {n_rows}), and the "
+    "coefficient of {term} was tested by a t-test",
+    "conditions": "was compared between two conditions{sides} " + _JACKKNIFE,
+    "baseline": "was tested against zero " + _JACKKNIFE,
+    "covariate": "was tested against zero " + _JACKKNIFE,
 }
 _TAILS = {
     0: "two-sided",
@@ -31,7 +29,7 @@ _TAILS = {
     -1: "one-sided, for a negative effect",
 }
 _FAMILY_WISE = {
-    "max_t": "the largest t",
+    "max_t": "the largest t-value",
     "cluster": "the largest sum of t over neighbouring frequencies and windows of a "
     "link, each at uncorrected p < {level:.3g} (Maris and Oostenveld, 2007)",
     "nbs": "the network-based statistic, the largest sum of t over connected links, "
@@ -86,11 +84,34 @@ class GroupResult(ThresholdedResult):
         text = traits_of(settings.measure or "effect").label
         if settings.baseline:
             text += " minus baseline"
-        if settings.conditions:
-            text += " ({} minus {})".format(*settings.conditions)
+        text += self._sides()
         if settings.covariate:
             text += f" per unit of {settings.covariate}"
         return text
+
+    def _quantity_in_words(self) -> str:
+        """Name what was tested, as the subject of a sentence."""
+        settings = self.settings
+        text = traits_of(settings.measure or "effect").label
+        if settings.baseline:
+            text = f"the change in {text} from baseline"
+        if settings.covariate:
+            text = f"the slope of {text} along {settings.covariate}"
+        if self._of_contrasts() and settings.conditions:
+            text = f"the difference in {text} between two conditions{self._sides()}"
+        if settings.design == "regression" and len(self.provenance.n_results) == 2:
+            sides = "" if self._of_contrasts() else self._sides()
+            text = f"the paired difference in {text}{sides}"
+        return text
+
+    def _of_contrasts(self) -> bool:
+        """Tell whether the inputs were contrasts, so any conditions are theirs."""
+        return self.provenance.kind == GroupResult.__name__
+
+    def _sides(self) -> str:
+        """Return " (a minus b)" if the conditions have names, or else ""."""
+        names = self.settings.conditions
+        return " ({} minus {})".format(*names) if names else ""
 
     def _units(self) -> tuple[str, str]:
         """Return how many units each condition has, and what they are."""
@@ -107,15 +128,26 @@ class GroupResult(ThresholdedResult):
             The sentences.
         """
         settings, (counts, units) = self.settings, self._units()
-        if "effect" not in self.measures:
+        if "p" not in self.measures:
+            is_effect = "effect" in self.measures
+            what = self._quantity_in_words() if is_effect else "every estimate"
             return [
-                f"Each link was averaged over {counts} {units}, with equal weights."
+                f"On each link, {what} was averaged over {counts} {units}, with equal "
+                "weights."
             ]
         test = _TESTS[str(settings.design)].format(
-            counts=counts, units=units, formula=settings.formula, term=settings.term
+            counts=counts,
+            n_rows=(self.provenance.n_trials or self.provenance.n_results)[0],
+            sides="" if self._of_contrasts() else self._sides(),
+            formula=settings.formula,
+            term=settings.term,
         )
-        side = _TAILS[settings.tail or 0]
-        sentences = [f"On each link, {self._quantity()} {test} ({side})."]
+        sentences = [
+            f"On each link, {self._quantity_in_words()} {test}.",
+            f"Tests were {_TAILS[settings.tail or 0]}.",
+        ]
+        if self.provenance.n_trials:
+            sentences.append("All trials had the same model order.")
         if settings.baseline:
             start, stop = settings.baseline
             sentences.append(f"The baseline was from {start:g} to {stop:g} s.")
@@ -144,8 +176,8 @@ class GroupResult(ThresholdedResult):
         statistic = _FAMILY_WISE[self.correction].format(level=level)
         return (
             f"The family-wise error rate was held at {self.alpha:g} over "
-            f"{self.n_tests:,} tests by {statistic}, in up to "
-            f"{settings.n_permutations:,} {draws}."
+            f"{self.n_tests:,} tests by {statistic}. Its null distribution came from "
+            f"up to {settings.n_permutations:,} {draws}."
         )
 
     def _findings(self) -> dict[str, str]:

@@ -169,6 +169,8 @@ def test_contrasts_are_saved_and_feed_the_group_tests(tmp_path):
     assert group.significant[0, 1].any()
     assert group.get_label("effect") == "Mean mTRGC minus baseline"
     assert "30 trials" in results[0].describe_test()[0]
+    assert "the change in mTRGC from baseline was tested" in group.describe_test()[0]
+    assert "baseline was averaged over 8" in grev.average(results).describe_test()[0]
 
 
 def test_checks_of_the_same_trials_are_sent_here(epochs):

@@ -82,10 +82,16 @@ def test_unchecked_results_claim_no_check():
 def test_group_designs():
     a, b = ([make_check(seed + k) for seed in range(7)] for k in (0, 10))
     text = methods_text(compare(a, b, rng=0))
-    assert "mTRGC was compared between two conditions (7 and 7 results)" in text
+    assert (
+        "mTRGC was compared between two conditions by a paired t-test (n = 7)" in text
+    )
     assert "two-sided" in text and "largest t" in text
     assert "Welch" in methods_text(compare(a[0], b[0]))
     assert "averaged over 7 results" in methods_text(average(a))
+    ages = {"age": np.arange(7.0)}
+    text = methods_text(grev.regress(a, ages, "age", minus=b, rng=0))
+    assert "the paired difference in mTRGC was regressed on age" in text
+    assert "(n = 7)" in text
 
 
 @pytest.mark.parametrize("rule", ["mtrgc", "trgc", "sign"])
