@@ -76,7 +76,8 @@ def compare_study(
             for condition in sample.conditions
         ]
         result = _test(groups, sample, values, term, {"rng": 0} | options)
-        if b is not None:
+        # A covariate's effect over two groups is no difference between them.
+        if b is not None and (sample.paired or term is None):
             labels = [name_condition(a, b), name_condition(b, a)]
             result.settings = replace(result.settings, conditions=labels)
         with folder.publish(_OWNER, key) as staging:
@@ -159,6 +160,11 @@ def _test(
     if not covariates:
         return compare(*groups, paired=sample.paired, **options)
     independent = len(groups) == 2 and not sample.paired
+    if independent and _CONDITION in covariates:
+        raise ValueError(
+            f"{_CONDITION!r} is the term for the two groups, so no covariate can have "
+            "that name. Rename the column in the table of participants."
+        )
     table = pd.DataFrame(
         {name: values[bare(subject)] for name, values in covariates.items()}
         | ({_CONDITION: 1 - number} if independent else {})

@@ -69,6 +69,10 @@ def test_from_a_bids_tree_to_a_group_report(study, quick, capsys):
     result = grev.read_granger("out/compare-grev.h5")
     assert result.provenance.subjects[0] == COMPLETE
     assert result.settings.conditions == ["closed", "open"]
+    assert result.describe_test()[0] == (
+        "On each link, mTRGC was compared between two conditions (closed minus open) "
+        "by a paired t-test (n = 7)."
+    )
     assert run(f"compare '{study}' --out out --a task=open") == 1  # never unasked
 
 
@@ -91,6 +95,17 @@ def test_groups_from_the_participants_are_independent(study, no_report):
     adjusted = np.linalg.lstsq(np.c_[ill, AGES, np.ones(8)], values)[0][0]
     effect = compare(study, f"{flags} --covariate age")["effect"]["C3", "Cz"]
     assert effect == pytest.approx(adjusted)
+    compare(study, f"{flags} --covariate age --term age")
+    over_both = grev.read_granger("out/compare-grev.h5")
+    assert over_both.get_label("effect") == "Effect of age on mTRGC"
+
+
+def test_a_covariate_is_not_mistaken_for_the_groups(study, no_report, capsys):
+    people = {"subject": SUBJECTS, "group": ["ill", "well"] * 4, "condition": AGES}
+    pd.DataFrame(people).to_csv("people.csv", index=False)
+    flags = "--a task=closed group=ill --b task=closed group=well --covariate condition"
+    assert run(f"compare '{study}' --out out {flags} --participants people.csv") == 1
+    assert "Rename the column" in capsys.readouterr().err
 
 
 def test_a_subject_without_the_covariate_is_left_out(study, no_report, capsys):
