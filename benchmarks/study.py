@@ -39,8 +39,8 @@ def calls():
         "The check in 250 ms windows, every 50 ms": lambda: check(trials, **windows),
         "The same in three bands": lambda: check(trials, bands=BANDS, **windows),
         "`granger(pool=False)`": lambda: grev.granger(trials, order=10, pool=False),
-        "68 regions x 3 components, 3 minutes at 100 Hz, order 20": lambda: (
-            check(regions, order=20, nodes=nodes)
+        "68 regions x 3 components, 3 minutes at 100 Hz, order 20": lambda: check(
+            regions, order=20, nodes=nodes
         ),
         "The same in one band": lambda: check(
             regions, order=20, nodes=nodes, bands={"alpha": (8, 13)}

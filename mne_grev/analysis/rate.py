@@ -58,7 +58,9 @@ def choose_rate(
     if low_pass is not None:
         # What a filter leaves of hum would stand out in the stop band, seen or not.
         may_have_hum = bool(hum.lines) or hum.resolution > _RESOLVES_HUM
-        if automatic or (may_have_hum and options.line_freq is not None):
+        # So would the error of a correction of delays, which is largest near Nyquist.
+        aligned = cleaning.alignment is not None and cleaning.alignment.changes_data
+        if automatic or aligned or (may_have_hum and options.line_freq is not None):
             floor = low_pass.floor
         limits += [low_pass.bandwidth] if automatic else []
     return Rate(decim, min(limits, default=None), floor)

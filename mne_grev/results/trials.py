@@ -34,7 +34,7 @@ class TrialResults(list[R]):
         DataFrame
             The columns are "epoch", "event", those of ``epochs.metadata``, and those
             of :meth:`Result.to_data_frame`. A metadata column whose name is taken
-            gets the prefix "metadata_".
+            gets the prefix ``metadata_``.
         """
         import pandas as pd
 

@@ -101,3 +101,13 @@ def test_the_regression_overstates_gc_by_a_quarter():
     for estimator, expected in ("regression", 1.149), ("state_space", 0.910):
         found = grev.granger([sender, receiver], sfreq=1, order=1, estimator=estimator)
         assert found["0", "1"] == pytest.approx(expected, abs=0.02)
+
+
+def test_correcting_delays_adds_no_gc_to_low_passed_data_at_a_given_order(shared):
+    raw = mne.io.read_raw(shared / "data/eegmmidb/S001R01.edf", preload=True)
+    raw.pick(range(0, 64, 8)).filter(1, 30).crop(0, 56)
+    aligned, plain = (
+        grev.granger(raw, order=8, line_freq=None, align=align)
+        for align in ("auto", None)
+    )
+    assert np.nanmean(aligned.get_data()) < np.nanmean(plain.get_data())
