@@ -11,9 +11,16 @@ from ..schema.wording import count, describe_order
 from .alignment import alignment_finding
 from .evidence import Evidence, Examined
 
-# What counts as large. Each has to be beyond chance as well.
+# What counts as large; each has to be beyond chance as well. They are a ratio of
+# amplitudes, the predictable share of a residual, and the slow share of a signal.
 AMPLITUDE_RATIO, PREDICTABLE, _SLOW_SHARE = 2.0, 0.05, 0.1
-_CLEAR_KPSS, _SAMPLES_A_WEIGHT, _MOST_NAMES = 3.0, 10, 8
+# The usual level for ADF and KPSS, and a strict one for all residuals together.
+_LEVEL, _WHITENESS_LEVEL = 0.05, 0.001
+# A KPSS statistic of four times the 1% critical value, where its table of p ends.
+_CLEAR_KPSS = 3.0
+# The rule of thumb for a least-squares fit.
+_SAMPLES_A_WEIGHT = 10
+_MOST_NAMES = 8
 # The shares of confirmed links that keep their direction in both halves, and that
 # pass at twice the order. A link at p = 0.01 has about these chances of each.
 _SAME_DIRECTION, _MOST_HOLD = 0.8, 0.5
@@ -64,11 +71,8 @@ def _count(marked: np.ndarray) -> str:
 def _unusable(evidence: Evidence) -> Iterator[Finding]:
     copied = np.isin(np.arange(len(evidence.names)), evidence.copies)
     predictable = np.isin(evidence.names, evidence.provenance.predictable)
-    flat = (
-        evidence.flat
-        & ~predictable
-        & ~np.isin(evidence.names, evidence.provenance.unstable)
-    )
+    unstable = np.isin(evidence.names, evidence.provenance.unstable)
+    flat = evidence.flat & ~predictable & ~unstable
     for check, marked, what, advice in (
         ("flat", flat, "flat", "Mark them as bad."),
         (
@@ -105,7 +109,7 @@ def _rank(evidence: Evidence) -> Iterator[Finding]:
 def _wandering(evidence: Evidence) -> np.ndarray:
     """Mark the signals on which both tests agree, or with a clear and large trend."""
     level = evidence.level
-    agreed = (level["adf_p"] > 0.05) & (level["kpss_p"] < 0.05)
+    agreed = (level["adf_p"] > _LEVEL) & (level["kpss_p"] < _LEVEL)
     trend = level["kpss_statistic"] > _CLEAR_KPSS
     return agreed | (trend & (level["slow_share"] > _SLOW_SHARE))
 
@@ -116,7 +120,7 @@ def _level(evidence: Evidence) -> Iterator[Finding]:
         for check in "ADF", "KPSS":
             yield _skipped(check, "No segment has 32 samples that vary.")
         return
-    moving, open_ = _wandering(evidence), p > 0.05
+    moving, open_ = _wandering(evidence), p > _LEVEL
     text = f"A unit root is not rejected in {_count(open_)} (value: the highest p)."
     if (both := open_ & moving).any():
         names = _worst(evidence, both, p)
@@ -225,10 +229,8 @@ def _order(evidence: Evidence) -> Iterator[Finding]:
     if highest == fitted.ceiling:
         status, advice = "note", "Nothing to do: no pair shows a clear longer delay."
         if evidence.options.max_order is not None:
-            status, advice = (
-                "warning",
-                "Longer delays are not modelled. Raise max_order.",
-            )
+            status = "warning"
+            advice = "Longer delays are not modelled. Raise max_order."
         yield _row("order", highest, f"{text}, at its ceiling.", status, advice)
     elif fitted.ceiling:
         yield _row("order", highest, f"{text}, below its ceiling of {fitted.ceiling}.")
@@ -287,7 +289,7 @@ def _stability(evidence: Evidence) -> Iterator[Finding]:
 def _coloured(evidence: Evidence) -> np.ndarray:
     """Mark the signals with a residual that is clearly and sizeably predictable."""
     equations = evidence.fitted.equations
-    clear = equations.p * len(equations.p) < 0.001
+    clear = equations.p * len(equations.p) < _WHITENESS_LEVEL
     marked = equations.variable[clear & (equations.predictable > PREDICTABLE)]
     return np.isin(np.arange(len(evidence.names)), marked)
 

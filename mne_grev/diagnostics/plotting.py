@@ -78,10 +78,8 @@ def _amplitude(ax: Axes, evidence: Evidence, columns: Columns) -> None:
         key: np.nan_to_num(evidence.amplitude_ratio(key)) for key in evidence.amplitude
     }
     axis = max(ratios, key=lambda key: ratios[key].max())
-    rms, marked = (
-        evidence.amplitude[axis][0].clip(1e-2, 1e2),
-        columns["amplitude_drifts"],
-    )
+    rms = evidence.amplitude[axis][0].clip(1e-2, 1e2)
+    marked = columns["amplitude_drifts"]
     place = (np.arange(rms.shape[1]) + 0.5) / rms.shape[1]
     for rows, colour in (~marked & ~evidence.flat, BLUE), (marked, RED):
         ax.plot(place, rms[rows].T, color=colour, linewidth=0.8, alpha=0.5)

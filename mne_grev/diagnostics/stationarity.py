@@ -17,6 +17,8 @@ from ..utils.progress import progress
 LEVEL_COLUMNS = ("adf_statistic", "adf_p", "kpss_statistic", "kpss_p", "slow_share")
 N_PARTS, _CELLS_A_PART = 8, 4
 _N_CELLS = N_PARTS * _CELLS_A_PART
+# In samples: the shortest segment that is tested, the length that longer ones are
+# thinned to, and how many are sought over all segments.
 _SHORTEST, _LONGEST, _ENOUGH = 32, 8192, 2400
 _FEWEST_SEGMENTS, _MOST_SEGMENTS = 4, 24
 # Eight normal values span 6 standard errors once in 2,000 times; ours are estimated.

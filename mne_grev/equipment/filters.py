@@ -16,6 +16,8 @@ from ..core.blocks import Reader
 _SINC_TAPS, _KAISER_BETA = 128, 5.0
 # Long segments are filtered in blocks of this many times the filter's length.
 _BLOCK = 15
+# Rows are filtered this many values at a time, which stay in the cache.
+_CACHED = 2**16
 
 
 @dataclass(frozen=True)
@@ -80,13 +82,13 @@ def convolve(x: np.ndarray, taps: np.ndarray) -> np.ndarray:
     if 1 < n_times < taps.shape[1]:
         return _convolve_short(x, taps)
     overlap = taps.shape[1] - 1
-    n_blocks = -(-n_times // (_BLOCK * overlap))
-    size = fft.next_fast_len(-(-n_times // n_blocks) + overlap, real=True)
+    n_blocks = math.ceil(n_times / (_BLOCK * overlap))
+    size = fft.next_fast_len(math.ceil(n_times / n_blocks) + overlap, real=True)
     hop = size - overlap
-    widths = (0, 0), (0, 0), (overlap // 2, overlap // 2 + -n_times % hop)
+    to_whole_hops = -n_times % hop
+    widths = (0, 0), (0, 0), (overlap // 2, overlap // 2 + to_whole_hops)
     gains, out = fft.rfft(taps, size)[:, None, None], np.empty(x.shape)
-    # So many rows at a time stay in the cache.
-    step = max(1, 2**16 // (n_segments * n_times))
+    step = max(1, _CACHED // (n_segments * n_times))
     for rows in (slice(first, first + step) for first in range(0, n, step)):
         padded = np.pad(x[rows], widths, "reflect")
         spectra = fft.rfft(sliding_window_view(padded, size, axis=2)[:, :, ::hop])
@@ -103,10 +105,8 @@ def _convolve_short(x: np.ndarray, taps: np.ndarray) -> np.ndarray:
     period, times = 2 * n_times - 2, np.arange(n_times)
     folded = np.zeros((period, len(taps)))
     np.add.at(folded, np.arange(-reach, reach + 1) % period, taps.T)
-    direct, mirrored = (
-        (times - times[:, None]) % period,
-        (times + times[:, None]) % period,
-    )
+    direct = (times - times[:, None]) % period
+    mirrored = (times + times[:, None]) % period
     has_image = (times[:, None] > 0) & (times[:, None] < n_times - 1)
     out = np.empty(x.shape)
     for row, own in enumerate(folded.T):

@@ -27,6 +27,8 @@ _WHOLE = 4.0
 # From coherence alone, a ramp must span this many channels and remove this share of
 # the asymmetry. It spans at most about a sample, so it is no chain of links.
 _FEWEST_IN_RAMP, _RAMP_SHARE, _RAMP_SPANS = 16, 0.7, np.linspace(-1.5, 1.5, 301)
+# The spans are tried at this stride, and then all within this reach of the best.
+_COARSE_STRIDE, _FINE_REACH = 25, 0.15
 
 
 def simplified(fit: Fit, places: np.ndarray) -> Response | None:
@@ -84,10 +86,8 @@ def _simplest(
         best = int(np.argmax((rest @ pulls) ** 2 / sizes))
         chosen.append(best)
         direction, pull = others[:, best], pulls[:, best] / sizes[best]
-        rest, others = (
-            rest - direction * (pull @ rest),
-            others - np.outer(direction, pull @ others),
-        )
+        rest = rest - direction * (pull @ rest)
+        others = others - np.outer(direction, pull @ others)
         if rest @ metric @ rest < min(quiet, _MOST_LEFT * total):
             return _combined(delays, metric, parts[:, chosen])
     return None
@@ -126,10 +126,10 @@ def ramp(spectra: CrossSpectra, places: np.ndarray) -> Response | None:
     def left(span: float) -> float:
         return float(whole - (sums @ np.exp(-1j * span * turns)).real)
 
-    coarse = min(_RAMP_SPANS[::25], key=left)
+    coarse = min(_RAMP_SPANS[::_COARSE_STRIDE], key=left)
     if left(coarse) >= left(0):
         return None
-    span = min(_RAMP_SPANS[np.abs(_RAMP_SPANS - coarse) < 0.15], key=left)
+    span = min(_RAMP_SPANS[np.abs(_RAMP_SPANS - coarse) < _FINE_REACH], key=left)
     gain = left(0) - left(span)
     noise = (squares.size - whole) / max(spectra.n_frames - 1, 1)
     # Where all channels share one signal, each bin is just one observation.

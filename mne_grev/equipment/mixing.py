@@ -56,9 +56,8 @@ def judge(spectra: CrossSpectra, empty: np.ndarray) -> Mixing:
     if empty.shape[1] > 1:
         return Mixing(bands, 1)
     richness = _richness(coherencies[bands], spectra.counts[bands])
-    return Mixing(
-        bands, max(1, _SCALP / richness) ** 2 if richness > _UNMIXED else np.inf
-    )
+    caution = max(1, _SCALP / richness) ** 2 if richness > _UNMIXED else np.inf
+    return Mixing(bands, caution)
 
 
 def _richness(coherencies: np.ndarray, counts: np.ndarray) -> float:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -200,7 +201,7 @@ def _pool(n_bins: int, n_frames: int, n: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the pooling matrix and the counts. Bands widen with their frequency."""
     # A band needs more observations than channels, and a bin adds about a third of
     # an observation a frame.
-    narrowest = max(2, -(-5 * n // n_frames))
+    narrowest = max(2, math.ceil(5 * n / n_frames))
     n_bands = max(1, min(_MOST_BANDS, n_bins // narrowest))
     progress = np.linspace(0, 1, n_bands + 1)
     spare = n_bins - narrowest * n_bands

@@ -8,9 +8,9 @@ from typing import Any
 from ..analysis.building import build_result, warn_of_nan
 from ..analysis.keywords import shared_keywords
 from ..analysis.options import Options
-from ..analysis.preparing import running
+from ..analysis.preparing import Prepared, running
 from ..analysis.windows import Windows
-from ..core.clusters import coordinates
+from ..core.clusters import Coordinates, coordinates
 from ..group.inference import Inference
 from ..results import GroupResult
 from ..utils.validation import check_option
@@ -110,9 +110,7 @@ def contrast(
         prepared, sides = prepare_sides(epochs, trials, options, workers)
         windows = Windows.of(prepared)
         spans = choose_spans(prepared.signals, windows, baseline)
-        axis = prepared.axis.fields if prepared.axis else {}
-        times = windows.times if windows else None
-        axes = coordinates(axis.get("freqs"), axis.get("bands"), times)
+        axes = _axes(prepared, windows)
         settings = replace(
             prepared.settings,
             design=design,
@@ -134,6 +132,13 @@ def contrast(
     )
     warn_of_nan([result.provenance], prepared.provenance)
     return result
+
+
+def _axes(prepared: Prepared, windows: Windows | None) -> Coordinates:
+    """Return the frequencies and times along which tests are neighbours."""
+    axis = prepared.axis.fields if prepared.axis else {}
+    times = windows.times if windows else None
+    return coordinates(axis.get("freqs"), axis.get("bands"), times)
 
 
 def _design(b: Any, baseline: Any, covariate: Any) -> str:

@@ -83,10 +83,8 @@ def check_comparable(groups: dict[str, list[Result]]) -> None:
 def _traits(result: Result) -> dict[str, Any]:
     settings = result.settings
     bands = result.bands and [(name, *edges) for name, edges in result.bands.items()]
-    is_effect, is_spectral = (
-        "effect" in result.measures,
-        bands or result.freqs is not None,
-    )
+    is_effect = "effect" in result.measures
+    is_spectral = bands or result.freqs is not None
     return {
         "kind": kind_of(result),
         "sampling rate": float(result.sfreq),

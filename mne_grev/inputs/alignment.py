@@ -168,8 +168,8 @@ def estimate_alignment(
 
     ``read(start, stop)`` returns the channels ``names`` in any units, and ``segments``
     holds their clean stretches. Each of the channel ``types`` is measured on its own,
-    and then against the others.
-    ``places`` are the channels' rising positions in the file, if any were left out.
+    and then against the others. ``places`` are the channels' rising positions in the
+    file, if any were left out.
     """
     step = Alignment(AlignmentRecord(), list(names), sfreq)
     if isinstance(align, Mapping):

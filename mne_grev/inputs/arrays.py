@@ -77,8 +77,7 @@ def _event_names(events: Any, n_epochs: int) -> np.ndarray:
         raise ValueError(
             f"events must hold a type for each of the {n_epochs} epochs, or be MNE's "
             f"array of as many events, got the shape {np.shape(events)}. If epochs "
-            "were "
-            "dropped, pass epochs.events."
+            "were dropped, pass epochs.events."
         )
     return labels.astype(str).astype(object)
 
@@ -100,8 +99,7 @@ class Arrays(Container):
             raise ValueError(
                 f"The array looks transposed: its shape {np.shape(first)} means "
                 f"{x.shape[1]} channels of {x.shape[2]} samples. Channels come first "
-                "and "
-                "time last. If the shape is as intended, pass names=."
+                "and time last. If the shape is as intended, pass names=."
             )
         _check_time_is_last(x)
         if sfreq is None:
@@ -140,8 +138,7 @@ class Arrays(Container):
             if x.shape[1] != len(self.names):
                 raise ValueError(
                     f"Item {len(self._parts)} of the list has {x.shape[1]} channels, "
-                    "but "
-                    f"the first has {len(self.names)}. All need the same channels."
+                    f"but the first has {len(self.names)}. All need the same channels."
                 )
             self._parts.append((x, onset))
             size += x.size

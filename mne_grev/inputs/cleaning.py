@@ -140,14 +140,10 @@ def find_alignment(
     """
     if align is None or (container.kind == "source" and align == "auto"):
         return None
-    group = (
-        container.names
-        if isinstance(align, Mapping)
-        else container.of_same_types(names)
-    )
-    recording = container.read(names if isinstance(align, Mapping) else group)
+    is_given = isinstance(align, Mapping)
+    group = container.names if is_given else container.of_same_types(names)
+    recording = container.read(names if is_given else group)
     types = container.types(group) or [""] * len(group)
-
     places = find_names(group, container.names, "picks")
 
     def read(start: int, stop: int) -> np.ndarray:

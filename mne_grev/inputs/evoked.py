@@ -68,10 +68,8 @@ def contrast_epochs(recording: Recording) -> tuple[Recording, int]:
     for pieces in kinds_of_several:
         totals, counts = np.zeros((recording.n_channels, longest)), np.zeros(longest)
         for latency, start, stop in pieces:
-            piece, own = (
-                recording.read(start, stop),
-                slice(latency, latency + stop - start - 1),
-            )
+            piece = recording.read(start, stop)
+            own = slice(latency, latency + stop - start - 1)
             differences, before = piece[:, 1:] - piece[:, :-1], counts[own].copy()
             contrast = differences - totals[:, own] * (1 / np.maximum(before, 1))
             contrast *= np.sqrt(before / (before + 1))
@@ -103,10 +101,8 @@ class Averages:
         """Average each type, at the latencies that two of its epochs have."""
         longest, found = int(recording.units.lengths.max()), {}
         for kind, pieces in _pieces_by_kind(recording).items():
-            totals, counts = (
-                np.zeros((recording.n_channels, longest)),
-                np.zeros(longest),
-            )
+            totals = np.zeros((recording.n_channels, longest))
+            counts = np.zeros(longest)
             for latency, start, stop in pieces:
                 own = slice(latency, latency + stop - start - 1)
                 totals[:, own] += np.diff(recording.read(start, stop))

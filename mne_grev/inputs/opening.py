@@ -20,16 +20,7 @@ def open_input(
     data: Any, sfreq: Any = None, names: Any = None, events: Any = None
 ) -> Container:
     """Wrap the data. A generator is advanced by one item only."""
-    if isinstance(data, (str, PathLike)):
-        raise TypeError(
-            "The data must be a Raw, Epochs or array, not a file name. Read the file "
-            "with mne.io.read_raw or mne.read_epochs."
-        )
-    if isinstance(data, mne.Evoked):
-        raise TypeError(
-            "An Evoked is an average, in which differences of latency look causal. "
-            "Pass the Epochs that it came from."
-        )
+    _refuse_known_mistakes(data)
     if is_seed_and_estimate(data):
         data = [data]
     several = isinstance(data, (list, tuple, Iterator))
@@ -43,19 +34,7 @@ def open_input(
 
     container: Container
     if isinstance(first, (mne.io.BaseRaw, mne.BaseEpochs)):
-        runs = list(items)
-        kind = mne.io.BaseRaw if isinstance(first, mne.io.BaseRaw) else mne.BaseEpochs
-        if not all(isinstance(run, kind) for run in runs):
-            raise TypeError("A list of runs must be all Raw or all Epochs.")
-        if names is not None:
-            raise ValueError("names= is for arrays. Use picks= or rename_channels().")
-        if events is not None:
-            raise ValueError(
-                "events= is for arrays and source estimates. Epochs have their own, "
-                "and "
-                "mne.Epochs cuts them from a Raw."
-            )
-        container = Instances(runs)
+        container = _open_runs(list(items), names, events)
     elif has_estimate(first):
         container = SourceEstimates(first, items, names, events)
     elif several and np.ndim(first) == 1:
@@ -71,3 +50,31 @@ def open_input(
             "Leave it out: it is for arrays."
         )
     return container
+
+
+def _refuse_known_mistakes(data: Any) -> None:
+    if isinstance(data, (str, PathLike)):
+        raise TypeError(
+            "The data must be a Raw, Epochs or array, not a file name. Read the file "
+            "with mne.io.read_raw or mne.read_epochs."
+        )
+    if isinstance(data, mne.Evoked):
+        raise TypeError(
+            "An Evoked is an average, in which differences of latency look causal. "
+            "Pass the Epochs that it came from."
+        )
+
+
+def _open_runs(runs: list[Any], names: Any, events: Any) -> Instances:
+    """Wrap Raw or Epochs, and refuse the keywords that are for arrays."""
+    kind = mne.io.BaseRaw if isinstance(runs[0], mne.io.BaseRaw) else mne.BaseEpochs
+    if not all(isinstance(run, kind) for run in runs):
+        raise TypeError("A list of runs must be all Raw or all Epochs.")
+    if names is not None:
+        raise ValueError("names= is for arrays. Use picks= or rename_channels().")
+    if events is not None:
+        raise ValueError(
+            "events= is for arrays and source estimates. Epochs have their own, and "
+            "mne.Epochs cuts them from a Raw."
+        )
+    return Instances(runs)

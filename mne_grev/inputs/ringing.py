@@ -27,9 +27,11 @@ _LOUDER_ENDS, _FEWEST_EPOCHS = 1.3, 10
 
 def find_ringing(recording: Recording, hum: Hum, mains: list[float]) -> np.ndarray:
     """Return the ends of runs, epochs and joins, if a filter left bursts there."""
-    if not (
-        _is_low_passed(recording) if hum.strongest else _hum_at_ends(recording, mains)
-    ):
+    if hum.strongest:
+        may_ring = _is_low_passed(recording)
+    else:
+        may_ring = _hum_at_ends(recording, mains)
+    if not may_ring:
         return NO_SPANS
     starts, stops = recording.segments.T
     length = np.minimum(

@@ -30,10 +30,8 @@ def _check_channels(inst: Any, channels: list[str]) -> None:
 
 def _filter_raw(raw: Any, weights: np.ndarray, step: Alignment) -> np.ndarray:
     """Align and filter piece by piece, so that the channels are never all copied."""
-    signals, length = (
-        np.empty((len(weights), raw.n_times)),
-        chunk_length(len(step.names)),
-    )
+    signals = np.empty((len(weights), raw.n_times))
+    length = chunk_length(len(step.names))
     for start in range(0, raw.n_times, length):
         first = max(start - step.margin, 0)
         x = raw.get_data(

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _ENDS = ("sender", "receiver")
+# A pattern is that of one dipole if the dipole explains more of it than it leaves.
+_DIPOLAR = 0.5
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -109,7 +111,8 @@ class Interactions(Stored):
     @property
     def dipolar(self) -> np.ndarray | None:
         """Whether a dipole explains at least half of each pattern, shape (k, 2)."""
-        return None if self.goodness_of_fit is None else self.goodness_of_fit >= 0.5
+        fit = self.goodness_of_fit
+        return None if fit is None else fit >= _DIPOLAR
 
     def _strength(self) -> np.ndarray:
         """Return the net GC by frequency, or the total where there is no direction."""

@@ -19,6 +19,8 @@ from .networks import oscillators
 _AMPLITUDE = 1e-5
 # How far from the centre dipoles are placed, as a share of the brain's radius.
 _CORTEX, _DEEPEST = 0.85, 0.3
+# The least distance in metres from the centre, where a dipole has no outward direction.
+_OFF_CENTRE = 1e-3
 
 
 class HeadModel(MixedModel):
@@ -116,11 +118,12 @@ class HeadModel(MixedModel):
             positions = centre + _CORTEX * self._brain_radius * outward
         positions = _vectors("positions", positions, n)
         distance = np.linalg.norm(positions - centre, axis=1)
-        outside = np.flatnonzero((distance < 1e-3) | (distance >= self._brain_radius))
+        inside = (distance >= _OFF_CENTRE) & (distance < self._brain_radius)
+        outside = np.flatnonzero(~inside)
         if len(outside):
             raise ValueError(
-                f"The positions at {listing(outside.tolist())} must lie between 0.001 "
-                f"and {self._brain_radius:.3f} m from the head's centre, "
+                f"The positions at {listing(outside.tolist())} must lie between "
+                f"{_OFF_CENTRE} and {self._brain_radius:.3f} m from the head's centre, "
                 f"{centre.round(3).tolist()}. They are in metres."
             )
         return positions

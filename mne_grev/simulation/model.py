@@ -17,6 +17,9 @@ from . import recursion
 from .checks import covariance, make_info, one_each, real_array
 from .data import Simulation
 
+# What is left of a transient after the default burn-in, and once rounding hides it.
+_BURNT_IN, _BELOW_ROUNDING = 1e-6, 1e-20
+
 
 class Model(ABC):
     """A stationary process with known links.
@@ -178,7 +181,7 @@ class VARModel(Model):
         rng: Any = None,
     ) -> Simulation:
         if burn_in is None:
-            burn_in = recursion.settling_time(self.coefs, self.radius, 1e-6)
+            burn_in = recursion.settling_time(self.coefs, self.radius, _BURNT_IN)
         total = check_integer("n_times", n_times) + check_integer("burn_in", burn_in, 0)
         count = 1 if n_epochs is None else check_integer("n_epochs", n_epochs)
         n = len(self.names)
@@ -188,7 +191,7 @@ class VARModel(Model):
             "Lower n_times, n_epochs or burn_in",
         )
         noise = self._noise(np.random.default_rng(rng), total, count)
-        memory = recursion.settling_time(self.coefs, self.radius, 1e-20)
+        memory = recursion.settling_time(self.coefs, self.radius, _BELOW_ROUNDING)
         mean = np.linalg.solve(np.eye(n) - self.coefs.sum(axis=0), self.intercept)
         series = recursion.run(self.coefs, noise, memory)[..., burn_in:]
         data = np.add(series, mean[:, None], order="C")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from itertools import compress
 from typing import TypeVar
 
 import numpy as np
@@ -141,10 +142,8 @@ def _population(
     elif whole and order is None:
         # A whole VAR model has a finite order, so derive the reduced ones from it.
         estimator = StateSpace()
-    reverse, directed = (
-        kind is ReversalCheck,
-        kind is SpectralResult and conditional is True,
-    )
+    reverse = kind is ReversalCheck
+    directed = kind is SpectralResult and conditional is True
 
     def at_order(order: int) -> Arrays:
         return _measure(model, network, estimator, order, reverse, directed)
@@ -155,11 +154,7 @@ def _population(
         used = check_integer("order", order)
         values = at_order(used)
     positions = np.array([channel["loc"][:3] for channel in model.info["chs"]])
-    given = [
-        name
-        for name, is_given in zip(names, network.given_nodes, strict=True)
-        if is_given
-    ]
+    given = list(compress(names, network.given_nodes))
     return kind(
         measures=values if kind is SpectralResult else _with_exact_tests(values),
         names=names,
@@ -206,8 +201,7 @@ def _measure(
     if len(usable.copies):
         raise ValueError(
             f"{listing(usable.copy_names[0])} are combinations of each other, so their "
-            "GC "
-            "is undefined. Add sensor noise."
+            "GC is undefined. Add sensor noise."
         )
     batches = usable.batches(network.pairs, batch_size(order, m, 1, estimator.n_freqs))
     with start_workers() as workers:

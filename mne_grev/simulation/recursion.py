@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from ..core.linalg import companion
 
 # Stepping this many series at once hides the cost of a Python loop over time.
 _SERIES_AT_ONCE = 1024
+# Weights below this add nothing to a covariance, however the signals' units differ.
+_FORGOTTEN = 1e-100
 
 
 def side_by_side(coefs: np.ndarray) -> np.ndarray:
@@ -30,14 +34,15 @@ def run(coefs: np.ndarray, noise: np.ndarray, memory: int) -> np.ndarray:
     """
     order, (n, n_times, n_epochs) = len(coefs), noise.shape
     count = max(1, min(n_times // (2 * memory), _SERIES_AT_ONCE // (n * n_epochs)))
-    length, lead = -(-n_times // count), order + memory * (count > 1)
+    length = math.ceil(n_times / count)
+    lead = order + (memory if count > 1 else 0)
     series = np.zeros((lead + length, n, count, n_epochs))
     for stretch, start in enumerate(range(0, n_times, length)):
         first = max(0, start - lead + order)
         part = noise[:, first : start + length].swapaxes(0, 1)
         series[lead + first - start :, :, stretch][: len(part)] = part
 
-    weights, rows = np.hstack(list(coefs[::-1])), series.reshape(-1, count * n_epochs)
+    weights, rows = side_by_side(coefs), series.reshape(-1, count * n_epochs)
     for row in range(order * n, len(rows), n):
         rows[row : row + n] += weights @ rows[row - order * n : row]
     joined = series[lead:].transpose(3, 1, 2, 0).reshape(n_epochs, n, -1)
@@ -51,7 +56,7 @@ def autocovariance(coefs: np.ndarray, noise_cov: np.ndarray, n_lags: int) -> np.
     state[-n:, -n:] = noise_cov
     # Each pass doubles the number of past shocks summed, whatever the signals' units.
     power = step
-    while np.abs(power).max() > 1e-100:
+    while np.abs(power).max() > _FORGOTTEN:
         state, power = state + power @ state @ power.T, power @ power
     found, ahead = [], state[:, -n:]
     for _ in range(n_lags + 1):

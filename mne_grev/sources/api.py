@@ -119,9 +119,9 @@ def interactions_of(
 ) -> Interactions:
     """Search channels that are already prepared; ``info`` is their recording's."""
     recording = _slowed(prepared.recording, fmax or _FMAX)
-    head = (
-        None if forward is None else Head(forward, labels, _own(info, recording.names))
-    )
+    head = None
+    if forward is not None:
+        head = Head(forward, labels, _info_of(info, recording.names))
     bandwidth = prepared.provenance.bandwidth or np.inf
     frames = _frames(recording, fmin, min(fmax or _FMAX, bandwidth))
     _check_size(recording, frames)
@@ -163,7 +163,7 @@ def _check_arguments(
         raise ValueError(f"fmin={fmin} must lie below fmax={fmax}.")
 
 
-def _own(info: mne.Info | None, names: list[str]) -> mne.Info:
+def _info_of(info: mne.Info | None, names: list[str]) -> mne.Info:
     """Return the description of just these channels."""
     if info is None:
         raise TypeError("forward= needs a Raw or Epochs, which know their sensors.")

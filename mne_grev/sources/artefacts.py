@@ -41,11 +41,9 @@ def _is_eye(
 
 def _is_muscle(shape: np.ndarray, power: np.ndarray, freqs: np.ndarray) -> bool:
     fast = freqs >= _MUSCLE_FREQ
-    if (
-        freqs[-1] < 4 * _MUSCLE_FREQ
-        or fast.sum() < 3
-        or len(shape) < 4 * _FOCAL_CHANNELS
-    ):
+    # A slope needs two octaves and three points, and a focus needs channels around it.
+    has_slope = freqs[-1] >= 4 * _MUSCLE_FREQ and fast.sum() >= 3
+    if not has_slope or len(shape) < 4 * _FOCAL_CHANNELS:
         return False
     slope = np.polyfit(np.log(freqs[fast]), np.log(power[fast]), 1)[0]
     squares = np.sort(np.square(shape - np.median(shape)))

@@ -74,6 +74,19 @@ def _places(
     }
 
 
+def _on_channels(
+    sources: list[Source], components: Components, scale: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the sources' patterns and filters in the channels' own units."""
+    shape = len(sources), len(components.signals)
+    patterns = np.reshape([source.pattern for source in sources], shape)
+    filters = np.reshape([source.filter for source in sources], shape)
+    return (
+        patterns @ components.loadings * components.scale * scale,
+        filters @ components.filters / scale,
+    )
+
+
 def describe(
     links: list[Link],
     components: Components,
@@ -87,12 +100,8 @@ def describe(
     each_end = [source for link in links for source in (link.sender, link.receiver)]
     sources = list(dict.fromkeys(each_end))
     ends = np.array([sources.index(source) for source in each_end], int).reshape(-1, 2)
-    shape, freqs = (
-        (-1, len(components.signals)),
-        components.frames.freqs(recording.sfreq),
-    )
-    patterns = np.reshape([source.pattern for source in sources], shape)
-    filters = np.reshape([source.filter for source in sources], shape)
+    freqs = components.frames.freqs(recording.sfreq)
+    patterns, filters = _on_channels(sources, components, recording.scale)
     space = prepared.fitted.space
     types = space.ch_types or ["misc"] * recording.n_channels
     marks = _artefacts(
@@ -112,10 +121,8 @@ def describe(
     decim = round(prepared.signals.sfreq / recording.sfreq)
     return Interactions(
         sources=ends,
-        patterns=(patterns @ components.loadings * components.scale * recording.scale)[
-            ends
-        ],
-        filters=(filters @ components.filters / recording.scale)[ends],
+        patterns=patterns[ends],
+        filters=filters[ends],
         directed=one_way & ~feedback & ~(instant & (status == "unresolved")),
         feedback=feedback,
         p_values=np.array([link.p_value for link in links]),

@@ -75,10 +75,9 @@ def hold_out(
     blocks = components.frames.blocks(order)
     grams: list[list[np.ndarray]] = [[] for _ in groups]
     for fold in range(_FOLDS):
-        unseen = spectra.lagged[fold::_FOLDS]
-        seen = (spectra.lagged.sum(axis=0) - unseen.sum(axis=0)) / np.sqrt(
-            1 - 1 / _FOLDS
-        )
+        unseen = spectra.lagged[fold::_FOLDS].sum(axis=0)
+        # The sum of fewer blocks is scaled back to standard errors.
+        seen = (spectra.lagged.sum(axis=0) - unseen) / np.sqrt(1 - 1 / _FOLDS)
         for number, group in enumerate(refit(groups, spectra, seen)[0]):
             # Of all bases of the new span, take the one closest to the group's own.
             basis = group.basis @ group.filters(spectra).T @ groups[number].basis

@@ -23,6 +23,8 @@ _ROTATIONS = 5
 # Backflow of half the GC means that the sources are still mixed. In real EEG such
 # directions often fail in other data, even if they are significant.
 _DOMINANCE = 2.0
+# Delays are tried from half a sample, in steps far finer than their error.
+_SHORTEST_DELAY, _DELAY_STEP = 0.5, 0.05
 
 
 def _all_links(k: int) -> Links:
@@ -73,11 +75,11 @@ def direct_links(grams: np.ndarray, alpha: float) -> np.ndarray:
     forward, backward = (Reduction(fit, links).gc for fit in _leaving_out(grams))
     mtrgc[:, *links.ends] = forward - backward
     net = mtrgc - mtrgc.mT
-    linked = (_above_zero(net) < alpha / (k * (k - 1))) & (
-        net[0] > _LEAK * net[0].max()
-    )
+    significant = _above_zero(net) < alpha / (k * (k - 1))
+    linked = significant & (net[0] > _LEAK * net[0].max())
     strength = np.abs(net[0]) * (linked | linked.T)
-    linked &= np.minimum(strength[:, :, None], strength).max(axis=1) <= strength
+    by_a_relay = np.minimum(strength[:, :, None], strength).max(axis=1)
+    linked &= by_a_relay <= strength
     linked.flat[net[0].argmax()] = True
     return np.argwhere(linked)
 
@@ -144,7 +146,7 @@ def delay(cross: np.ndarray, omega: np.ndarray, longest: int, length: int) -> fl
     """
     coherency = cross[:, 0, 1] / np.sqrt(cross[:, 0, 0].real * cross[:, 1, 1].real)
     weighted = coherency * np.abs(coherency) / (1 + 1e-9 - np.abs(coherency) ** 2)
-    lags = np.arange(0.5, longest, 0.05)
+    lags = np.arange(_SHORTEST_DELAY, longest, _DELAY_STEP)
     correlation = np.real(np.exp(-1j * np.outer(lags, omega)) @ weighted)
     turn = 2 * np.pi * lags / length
     overlap = (1 - lags / length) * (2 + np.cos(turn)) / 3 + np.sin(turn) / (2 * np.pi)

@@ -149,9 +149,8 @@ def principal_components(read: Reader, n_channels: int, frames: Frames) -> Compo
     for (start, stop), (first, last) in zip(frames.segments, packed, strict=True):
         for offset in range(0, stop - start, step):
             piece = read(int(start + offset), int(min(start + offset + step, stop)))
-            signals[:, first + offset : min(first + offset + step, last)] = (
-                filters @ piece
-            )
+            place = slice(first + offset, min(first + offset + step, last))
+            signals[:, place] = filters @ piece
     on_packed = Frames(packed, frames.length, frames.bins)
     return Components(filters, axes * deviations, scale, signals, on_packed)
 

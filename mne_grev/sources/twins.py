@@ -33,16 +33,14 @@ def twin_filter(group: Group, spectra: CrossSpectra) -> np.ndarray:
     seen = outside @ power @ filters @ whitener.mT
 
     root = np.linalg.cholesky(power.mean(axis=0))
-    pattern = (
-        root @ np.linalg.svd(np.hstack(root.T @ seen), full_matrices=False).U[:, 0]
-    )
+    axes = np.linalg.svd(np.hstack(root.T @ seen), full_matrices=False).U
+    pattern = root @ axes[:, 0]
     for _ in range(_STEPS):
         weights = pattern @ seen / (pattern @ outside @ pattern)[:, None]
         hessian = np.tensordot(np.vecdot(weights, weights), outside, 1)
         # Within the group's span the pattern is free, and the step leaves that out.
-        pattern = np.linalg.lstsq(
-            hessian, np.einsum("fmk,fk->m", seen, weights), 1e-10
-        )[0]
+        gradient = np.einsum("fmk,fk->m", seen, weights)
+        pattern = np.linalg.lstsq(hessian, gradient, rcond=1e-10)[0]
     both = Group(np.c_[basis, pattern], group.space, group.weights, group.p_value)
     twin = both.filters(spectra)[:, k:]
     return twin / np.linalg.norm(twin) * np.linalg.norm(filters[:, 0])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import textwrap
 from collections.abc import Sequence
 from typing import Any
@@ -24,6 +25,8 @@ BLUE, GREY, ORANGE = "#12467e", "#7f7f7f", "#e8912d"
 RED, PALE_BLUE = "#b2182b", "#5b9bd0"
 # Without its palest end, so that zero differs from a blank cell.
 _SEQUENTIAL = ListedColormap(mpl.colormaps["YlGnBu"](np.linspace(0.07, 1, 256)))
+# In arrays of more values than this, a few outliers would wash out all other colours.
+_MANY_VALUES, _TOP_QUANTILE = 400, 0.995
 # Names are the user's text, never mathtext or TeX.
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 
@@ -54,8 +57,8 @@ def panels(
                 "fewer pairs gives fewer panels."
             )
         return given
-    rows = -(-count // columns)
-    columns = -(-count // rows)
+    rows = math.ceil(count / columns)
+    columns = math.ceil(count / rows)
     figsize = (max(columns * size[0], 4.2), max(rows * size[1], 3))
     margins = SubplotParams(0.02, 0.09, 0.98, 0.98, 0.04, 0.15) if bare else None
     figure = plt.figure(figsize=figsize, layout="constrained", subplotpars=margins)
@@ -79,7 +82,7 @@ def colour_scale(
 ) -> ScalarMappable:
     """Scale from zero, or around it. In large arrays the top 0.5% saturate."""
     sizes = np.abs(values[np.isfinite(values)])
-    top = np.quantile(sizes, 0.995) if sizes.size > 400 else 0
+    top = np.quantile(sizes, _TOP_QUANTILE) if sizes.size > _MANY_VALUES else 0
     top = top or sizes.max(initial=0) or 1
     if np.asarray(vlim).shape != (2,):
         raise ValueError(f"vlim must be a pair (low, high), got {vlim!r}.")

@@ -33,6 +33,7 @@ from .view import Band, Span, View, four_axes, matrix_views, strongest
 
 _KINDS = {"outflow": "Outflow", "inflow": "Inflow", "net": "Net outflow"}
 _FEWEST_SITES = 8  # below this, interpolation would invent most of the map
+_SAME_SITE = 0.01  # distance on the page within which sensors share a place
 _MOST_BARS = 70
 _NARROWEST_BAR = 5.5  # points, which its name needs
 
@@ -156,7 +157,7 @@ def _systems(result: LinkResult, known: np.ndarray) -> dict[str, np.ndarray]:
 def _sites(positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Give the distinct places on the page, and the place of each sensor."""
     xy = project(positions)
-    first = (np.linalg.norm(xy[:, None] - xy, axis=2) < 0.01).argmax(axis=1)
+    first = (np.linalg.norm(xy[:, None] - xy, axis=2) < _SAME_SITE).argmax(axis=1)
     distinct, site = np.unique(first, return_inverse=True)
     return xy[distinct], site
 

@@ -38,6 +38,8 @@ _MARKERS = {
 _CROWDED = 400  # links, above which the commonest verdict goes unmarked
 _TINY_CELL = 3.5  # points, below which a check marks only what it confirms
 _SMALLEST_ROW = 6  # points that a name needs to be legible
+_LUMA = (0.3, 0.59, 0.11)  # how bright red, green and blue look
+_DARK = 0.45  # brightness below which white marks show better than black
 
 
 def plot_matrix(
@@ -173,7 +175,7 @@ def _mark(
     """Mark the verdicts in black or white, whichever shows, and give their key."""
     image = ax.images[0]
     colours = image.to_rgba(np.ma.asarray(image.get_array()))
-    dark = colours[..., :3] @ (0.3, 0.59, 0.11) < 0.45
+    dark = colours[..., :3] @ _LUMA < _DARK
     key: dict[str, Artist] = {}
     for name, mask in masks.items():
         if name in unmarked or (name == "Undecided" and not mask.any()):
