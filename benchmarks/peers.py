@@ -50,14 +50,6 @@ def widestats(x, order, n_targets=None):
     return taken * len(x) / (n_targets or len(x))
 
 
-def statsmodels(x, order):
-    """Time the F-test of one link, scaled up."""
-    from statsmodels.tsa.stattools import grangercausalitytests
-
-    pair = x[:2].T / x.std()
-    return seconds(lambda: grangercausalitytests(pair, [order])) * len(x) * (len(x) - 1)
-
-
 def statsmodels_order(x, max_order):
     """Time the order selection of one pair, scaled up."""
     from statsmodels.tsa.api import VAR
@@ -84,14 +76,15 @@ def nitime(x, order, n_freqs=251):
     return seconds(call) * len(pairs) / len(pairs[:20])
 
 
-def mne_connectivity(x, order):
+def mne_connectivity(x, order, node_size=1):
     """Time forward and reversed GC of up to 24 links in 2 s epochs, scaled up."""
     from mne_connectivity import spectral_connectivity_epochs
 
-    some, n = x[:12, : x.shape[1] // 500 * 500], len(x)
-    links = np.argwhere(~np.eye(len(some), dtype=bool))[:24]
+    some, n = x[: 12 * node_size, : x.shape[1] // 500 * 500], len(x) // node_size
+    nodes = np.arange(len(some)).reshape(-1, node_size)
+    links = np.argwhere(~np.eye(len(nodes), dtype=bool))[:24]
     epochs = some.reshape(len(some), -1, 500).swapaxes(0, 1)
-    indices = links[:, :1], links[:, 1:]
+    indices = nodes[links[:, 0]], nodes[links[:, 1]]
 
     def call(count):
         chosen = tuple(side[:count] for side in indices)

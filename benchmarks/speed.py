@@ -1,11 +1,14 @@
 """Time the public calls against peers and the plain matrix products, in one run.
 
-    env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE python benchmarks/speed.py [PART ...]
+    python benchmarks/speed.py [--release FOLDER] [PART ...]
 
-prints the tables of docs/performance.md. See peers.py for what to install.
+prints the tables of docs/performance.md. See peers.py for what to install. The folder
+is a checkout of an earlier release, against which the calls of study.py are timed.
 """
 
 import argparse
+import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -18,18 +21,14 @@ import mne
 import numpy as np
 import peers
 import scenarios
+import study
 from peers import seconds
 
 import mne_grev as grev
 
-BANDS = {"theta": (4, 8), "alpha": (8, 13), "beta": (13, 30)}
-
-
-@cache
-def signals(n, n_times):
-    """Return mixed rhythms."""
-    rng = np.random.default_rng(0)
-    return scenarios.mix(rng, scenarios.rhythms(rng, n + 8, n_times), n)
+HERE = Path(__file__).parent
+USUAL, TINY = (64, 60_000), (4, 5000)
+signals = cache(study.mixture)
 
 
 def recording(n, n_times, epoch=None, hum=False):
@@ -51,8 +50,7 @@ def plain_products(n, n_times, order):
     """Time the products in a new process, where they run fastest."""
     call = f"peers.products(speed.signals({n}, {n_times}), {order})"
     code = f"import peers, speed; print({call})"
-    here = Path(__file__).parent
-    return float(subprocess.check_output([sys.executable, "-c", code], cwd=here))
+    return float(subprocess.check_output([sys.executable, "-c", code], cwd=HERE))
 
 
 def header(*columns):
@@ -79,126 +77,70 @@ def cell(label, call, size, order, peer=None, *args, **kind):
         data += f", {n_times // epoch:,} epochs"
     name = peer.removesuffix("_order").replace("_", "-") if peer else ""
     ratio = reference(peer, *size, *(args or [order])) / ours if peer else ""
-    row(
-        label,
-        data,
-        str(order),
-        ours,
-        ours / plain,
-        name,
-        ratio,
-    )
+    row(label, data, str(order), ours, ours / plain, name, ratio)
 
 
 def cells():
-    """Print the main table."""
+    """Print the times against peers."""
     header("Call", "Data", "Order", "Seconds", "x products", "Peer", "Times faster")
-    usual = 64, 60_000
-    sizes = [(4, 5000), (19, 5000), (64, 5000), (4, 60_000), (19, 60_000), usual]
-    grid = [(size, order, {}) for size in sizes for order in (5, 10, 40)]
-    grid += [((4, 900_000), 10, {}), ((19, 900_000), 10, {}), ((306, 60_000), 10, {})]
-    grid += [(usual, order, {"hum": True}) for order in (5, 10)]
-    grid += [(usual, 10, {"epoch": 15_000}), (usual, 10, {"epoch": 50})]
-    grid += [(usual, 10, {"epoch": 50, "hum": True}), (usual, 40, {"epoch": 100})]
-    for size, order, kind in grid:
-        call = partial(grev.granger, order=order, test="f")
-        cell("`granger`, F-test", call, size, order, "widestats", **kind)
-    call = partial(grev.granger, order=5, test="f", line_freq=None, detrend=None)
-    cell("F-test, no search for hum or drift", call, (4, 5000), 5, "widestats")
-    for size, order, kind in grid:
-        if size[0] >= 64 and size[1] >= 60_000:
-            call = partial(grev.check_time_reversal, order=order)
-            cell("Check", call, size, order, "widestats", **kind)
-    for size in (4, 5000), (19, 5000), usual:
-        call = partial(grev.check_time_reversal, order=10)
-        cell("Check", call, size, 10, "mne_connectivity")
-    for size in usual, (306, 150_000):
+
+    def timed(label, function, size, order, peer, kind=None, **keywords):
+        call = partial(function, order=order, **keywords)
+        cell(label, call, size, order, peer, **(kind or {}))
+
+    granger, check = grev.granger, grev.check_time_reversal
+    for size, order in (TINY, 5), ((19, 5000), 10), (USUAL, 10), (USUAL, 40):
+        timed("`granger`, F-test", granger, size, order, "widestats", test="f")
+    timed("Conditional", granger, USUAL, 10, "pytorch_mvgc", test="f", conditional=True)
+    for size, order in (TINY, 5), (USUAL, 10):
+        timed("`spectral_granger`", grev.spectral_granger, size, order, "nitime")
+    cell("`select_order`", grev.select_order, USUAL, 25, "statsmodels_order")
+    for size in TINY, USUAL:
+        timed("Check", check, size, 10, "mne_connectivity")
+    timed("Check", check, USUAL, 10, "widestats", {"epoch": 50, "hum": True})
+    timed("Check, three bands", check, USUAL, 10, "widestats", bands=study.BANDS)
+    timed("Check, conditional", check, USUAL, 10, "widestats", conditional=True)
+    for size in USUAL, (306, 150_000):
         order = grev.select_order(recording(*size)).order
-        cell(
-            "Check, all defaults",
-            grev.check_time_reversal,
-            size,
-            order,
-            "widestats",
-            10,
-        )
-    for size, order in [
-        ((4, 5000), 5),
-        ((4, 5000), 10),
-        ((4, 60_000), 10),
-        ((19, 5000), 10),
-        (usual, 10),
-        (usual, 40),
-    ]:
-        cell(
-            "Spectral",
-            partial(grev.spectral_granger, order=order),
-            size,
-            order,
-            "nitime",
-        )
-    for size in (4, 5000), usual:
-        cell("`select_order`", grev.select_order, size, 25, "statsmodels_order")
-    for size in (4, 5000), (19, 5000), usual:
-        call = partial(grev.granger, order=10, test="f", conditional=True)
-        cell("Conditional, F-test", call, size, 10, "pytorch_mvgc")
-
-    granger, check = (
-        partial(grev.granger, order=10),
-        partial(grev.check_time_reversal, order=10),
-    )
-    spectral = partial(grev.spectral_granger, order=10, freq_step=1)
-    nodes = {f"N{i}": range(4 * i, 4 * i + 4) for i in range(16)}
-    for label, call, peer in [
-        ("`granger`, F-test", partial(granger, test="f"), "statsmodels"),
-        ("`granger`, robust test", granger, "widestats"),
-        ("`granger`, PEGC", partial(granger, test="pegc"), None),
-        ("`granger`, state space", partial(granger, estimator="state_space"), None),
-        ("`granger`, one source", partial(granger, indices=([0], range(64))), None),
-        ("`granger`, 2 s windows", partial(granger, test="f", window=2, step=2), None),
-        ("Conditional spectral", partial(spectral, conditional=True), "widestats"),
-        ("Check, conditional", partial(check, conditional=True), None),
-        ("Check, three bands", partial(check, bands=BANDS), None),
-        ("Check, 16 nodes", partial(check, nodes=nodes), None),
-        ("Check, 30 s windows", partial(check, window=30, step=30), None),
-        ("Check, orthogonalised", partial(check, orthogonalize=True), None),
-    ]:
-        cell(label, call, usual, 10, peer)
-    cell(
-        "`select_order`, each pair",
-        partial(grev.select_order, per_pair=True),
-        usual,
-        25,
-        "statsmodels_order",
-    )
-    cell(
-        "`granger`, each pair's order", partial(grev.granger, per_pair=True), usual, 25
-    )
-    cell("`diagnose`", grev.diagnose, usual, 25)
+        cell("Check, all defaults", check, size, order, "widestats", 10)
 
 
-def scaling():
-    """Print how the time grows."""
-    header("Change", "F-test", "Check")
+def studies(release):
+    """Print the times of a study's calls, here and in an earlier release."""
+    header("Call", "Seconds", "Earlier release", "Times faster")
 
-    def ratios(label, small, large):
-        calls = partial(grev.granger, test="f"), grev.check_time_reversal
-        times = [
-            [
-                seconds(partial(call, recording(*size), order=10, **more))
-                for size, more in (small, large)
-            ]
-            for call in calls
-        ]
-        row(label, *(after / before for before, after in times))
+    def times_of(tree):
+        path = os.environ | {"PYTHONPATH": str(Path(tree).resolve())}
+        command = [sys.executable, HERE / "study.py"]
+        return json.loads(subprocess.check_output(command, env=path))
 
-    usual = (64, 60_000), {}
-    ratios("60,000 to 600,000 samples", usual, ((64, 600_000), {}))
-    ratios("64 to 128 channels", usual, ((128, 60_000), {}))
-    ratios("153 to 306 channels", ((153, 60_000), {}), ((306, 60_000), {}))
-    one_source = [((306, 60_000), {"indices": ([0], range(n))}) for n in (31, 301)]
-    ratios("One source, 30 to 300 targets", *one_source)
-    ratios("One thread to two", *(((64, 60_000), {"n_jobs": n}) for n in (1, 2)))
+    earlier, ours = times_of(release), times_of(HERE.parent)
+    for name, taken in ours.items():
+        row(name, taken, earlier[name], earlier[name] / taken)
+    peer = peers.mne_connectivity(study.mixture(204, 18_000), 20, node_size=3)
+    row("Regions: mne-connectivity", peer, "", peer / ours[study.REGIONS_IN_A_BAND])
+
+
+def features():
+    """Print the times of the calls that have no peer."""
+    header("Call", "Data", "Seconds")
+    for n, minutes in (64, 3), (306, 10):
+        raw = recording(n, 15_000 * minutes)
+        data = f"{n} channels, {minutes} minutes"
+        search = partial(grev.find_interactions, raw, rng=0)
+        row("`find_interactions`", data, seconds(search))
+    raw = recording(*USUAL)
+    row("`diagnose`", "64 channels, 4 minutes", seconds(lambda: grev.diagnose(raw)))
+    epochs = recording(64, 200 * 375, 375)
+    a, b = epochs[:100], epochs[100:]
+    both = mne.concatenate_epochs([a, b])
+    both.events[100:, 2], both.event_id = 2, {"a": 1, "b": 2}
+    for name, keywords in ("", {}), (", three bands", {"bands": study.BANDS}):
+        data, keywords = "64 channels, 200 trials" + name, keywords | {"order": 10}
+        contrast = partial(grev.contrast, both, "a", "b", rng=0, **keywords)
+        check = partial(grev.check_time_reversal, **keywords)
+        row("`contrast`", data, seconds(contrast))
+        row("Its two checks", data, seconds(lambda c=check: (c(a), c(b))))
 
 
 def peak_megabytes(call):
@@ -217,10 +159,6 @@ def memory():
     row(
         "306 channels, 10 minutes, defaults",
         peak_megabytes(lambda: grev.check_time_reversal(raw)),
-    )
-    row(
-        "The same at order 25, the ceiling",
-        peak_megabytes(lambda: grev.check_time_reversal(raw, order=25)),
     )
     with tempfile.TemporaryDirectory() as folder:
         for minutes in 6, 60:
@@ -277,8 +215,6 @@ def around():
         "`compare`, 12 pairs, 64 channels",
         seconds(lambda: grev.compare(subjects[:12], subjects[12:], rng=0)),
     )
-    model = grev.simulation.random_network(64, rng=0)
-    row("Simulate 64 x 60,000", seconds(lambda: model.simulate(60_000, rng=0)))
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "check-grev.h5")
         row("`save`, 306 channels", seconds(lambda: check.save(path, overwrite=True)))
@@ -298,12 +234,16 @@ def around():
 
 def main():
     """Run the parts asked for."""
-    parts = {part.__name__: part for part in (cells, scaling, memory, around)}
+    parts = {part.__name__: part for part in (cells, features, memory, around)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("parts", nargs="*", help=", ".join(parts))
+    parser.add_argument("parts", nargs="*", help=", ".join([*parts, "studies"]))
+    parser.add_argument("--release", type=Path)
+    args = parser.parse_args()
+    if args.release:
+        parts["studies"] = partial(studies, args.release)
     mne.set_log_level("ERROR")
     warnings.filterwarnings("ignore", "The order chosen")
-    for name in parser.parse_args().parts or parts:
+    for name in args.parts or parts:
         parts[name]()
 
 

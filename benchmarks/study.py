@@ -16,6 +16,7 @@ from peers import seconds
 import mne_grev as grev
 
 BANDS = {"theta": (4, 8), "alpha": (8, 13), "beta": (13, 30)}
+REGIONS_IN_A_BAND = "The same in one band"
 
 
 def mixture(n, n_times, sfreq=250):
@@ -42,7 +43,7 @@ def calls():
         "68 regions x 3 components, 3 minutes at 100 Hz, order 20": lambda: check(
             regions, order=20, nodes=nodes
         ),
-        "The same in one band": lambda: check(
+        REGIONS_IN_A_BAND: lambda: check(
             regions, order=20, nodes=nodes, bands={"alpha": (8, 13)}
         ),
         "The default check of 5 minutes at 1000 Hz, band-passed": lambda: check(fast),
@@ -53,4 +54,4 @@ def calls():
 if __name__ == "__main__":
     mne.set_log_level("ERROR")
     warnings.simplefilter("ignore")
-    json.dump({name: seconds(call, 2) for name, call in calls().items()}, sys.stdout)
+    json.dump({name: seconds(call) for name, call in calls().items()}, sys.stdout)
