@@ -217,8 +217,7 @@ def describe_unusable(provenance: Provenance) -> list[str]:
             tuple(pair) for pair in provenance.copies
         ],
         "Perfectly predictable channels, such as test signals and channels recorded "
-        "at a "
-        "lower rate,": provenance.predictable,
+        "at a lower rate,": provenance.predictable,
         "Unstable channels, which grow without bound,": provenance.unstable,
     }
     return [

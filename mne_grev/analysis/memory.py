@@ -17,7 +17,7 @@ from ..utils.limits import check_memory
 from .network import Network
 
 # Small arrays, Python's objects, and the chunks of data that a thread reads.
-_OVERHEAD, _CHUNKS = 2**18, 2**21
+_OVERHEAD, _CHUNKS = 2**19, 2**21
 
 
 @dataclass(frozen=True)
@@ -71,23 +71,33 @@ class Job:
         return max(chunks + products, self._batch())
 
     def _batch(self) -> int:
-        network, width = self.network, self.order + 1
-        m, n_blocks = network.model_size, self.n_blocks
-        n_models = 1 if network.given_nodes.all() else int(network.pairs.sum()) // 2
-        n_models = min(n_models, batch_size(self.order, m, n_blocks, self.n_freqs))
+        """Return what a batch of models needs: to be fitted, by block, by frequency."""
+        network, width, m = self.network, self.order + 1, self.network.model_size
+        joint = network.given_nodes.all()
+        n_models = 1 if joint else int(network.pairs.sum()) // 2
+        n_models = min(n_models, batch_size(self.order, m, self.n_blocks, self.n_freqs))
         grams = n_models * (m * width) ** 2
-        fits = (4 + 6 * self.n_ways) * grams
-        if n_blocks > 1:
-            fits += (3 + 4 * self.n_ways) * min(
-                grams * n_blocks, max(grams, 4 * WORKSPACE)
-            )
-            fits += 5 * self.n_ways * n_models * m**2 * width * n_blocks
+        total = (5 + 6 * self.n_ways) * grams
+        if self.n_blocks > 1:
+            at_once = min(grams * self.n_blocks, max(grams, 4 * WORKSPACE))
+            total += (2 + 3 * self.n_ways if network.given_nodes.any() else 2) * at_once
+            total += 4 * self.n_ways * n_models * m**2 * width * self.n_blocks
         if self.n_freqs:
-            refits = n_blocks if self.n_ways == 2 else 1
-            each_freq = 4 * n_models * refits * m * width * (m + width)
-            fits += 6 * max(each_freq, min(PIECE, each_freq * self.n_freqs))
-            fits += 6 * n_models * refits * m**2 * self.n_outputs
-        return fits
+            refits = self.n_blocks if self.n_ways == 2 else 1
+            total += self._spectra(n_models * refits)
+        return total
+
+    def _spectra(self, n_models: int) -> int:
+        """Return what the spectra of so many models need."""
+        network, m = self.network, self.network.model_size
+        weights, states = n_models * m**2 * self.order, 0
+        each_freq = 2 * n_models * m**2
+        if len(network.given) or network.given_nodes.any():
+            states = n_models * m * max(map(len, network.members)) * self.order**2
+            each_freq = 2 * (states + weights)
+        piece = max(each_freq, min(PIECE, each_freq * self.n_freqs))
+        kept = n_models * m**2 * self.n_outputs
+        return 4 * weights + 12 * states + 4 * piece + 4 * kept
 
 
 def check_job(

@@ -169,8 +169,7 @@ def _conditions(
         if clashes := [name for name in others if name in nodes]:
             raise ValueError(
                 f"The nodes {listing(clashes)} have the names of channels that are in "
-                "no "
-                "node. Rename those nodes, or leave the channels out with picks=."
+                "no node. Rename those nodes, or leave the channels out with picks=."
             )
         return set(nodes), others
     names = list(dict.fromkeys([*nodes, *container.names]))

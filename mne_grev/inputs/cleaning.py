@@ -11,6 +11,7 @@ import numpy as np
 from ..core.blocks import count_windows
 from ..core.workers import Workers
 from ..schema.provenance import Provenance
+from ..utils.limits import check_memory
 from ..utils.names import find_names
 from .alignment import Alignment, estimate_alignment
 from .bandwidth import LowPass, Periodograms, find_low_pass
@@ -24,6 +25,9 @@ from .options import CleaningOptions
 from .recording import Recording
 from .screening import Screened, screen
 from .steps import Difference, Mute, Step
+
+# The search for delays holds this many values of cross-spectra for two channels.
+_SPECTRA_A_PAIR = 64
 
 
 @dataclass(frozen=True)
@@ -143,6 +147,11 @@ def find_alignment(
     is_given = isinstance(align, Mapping)
     group = container.names if is_given else container.of_same_types(names)
     recording = container.read(names if is_given else group)
+    check_memory(
+        recording.memory_to_survey + _SPECTRA_A_PAIR * recording.n_channels**2,
+        f"the equipment delays of {recording.n_channels:,} channels",
+        "Drop channels from the data, pass align=None",
+    )
     types = container.types(group) or [""] * len(group)
     places = find_names(group, container.names, "picks")
 

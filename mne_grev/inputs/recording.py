@@ -95,6 +95,11 @@ class Recording:
         return self.size if self.loaded else 0
 
     @property
+    def memory_to_survey(self) -> int:
+        """The values that a search for delays, hum or drift holds: a few frames."""
+        return min(8 * self.size, 2 * _PIECE + 2**14 * self.n_channels)
+
+    @property
     def memory_to_clean(self) -> int:
         """The values that cleaning holds once loaded: two copies, and some pieces."""
         longest = self.n_channels * int(self.units.lengths.max())

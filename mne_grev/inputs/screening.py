@@ -9,7 +9,7 @@ import numpy as np
 from ..core.blocks import count_windows
 from ..core.workers import Workers
 from ..schema.provenance import Excluded
-from ..utils.limits import fits_in_memory
+from ..utils.limits import check_memory, fits_in_memory
 from .containers import Container
 from .degenerate import find_exploding
 from .fingerprints import fingerprints
@@ -69,6 +69,9 @@ def screen(
     recording = _in_groups(container.read(names, options.tmin, options.tmax), groups)
     if not len(recording.segments):
         raise ValueError("No data are left: BAD annotations cover all of them.")
+    check_memory(
+        recording.memory_to_survey, "screening the data", "Pick fewer channels"
+    )
     span, outside = _find_span(recording, options)
     stages = [between(recording.units.bounds), recording.segments]
     if _is_to_be_loaded(recording, options, container.in_memory):

@@ -32,6 +32,8 @@ def random_request(rng):
     ]
     models += [{"nodes": {str(i): range(i, n, 3) for i in range(3)}, "n_components": 4}]
     keywords |= models[rng.integers(len(models))]
+    if keywords.get("conditional") == [0] and n > 10:  # or its spectra take minutes
+        keywords["order"] = 2
     if rng.random() < 0.3:
         keywords |= {"window": 2 if epoched else n_times / 500}
     elif epoched and n_times < 40_000 and rng.random() < 0.4:
@@ -42,6 +44,8 @@ def random_request(rng):
         keywords |= [{"bands": {"a": (8, 13)}}, {"freqs": np.arange(2, 14)}][
             rng.integers(2)
         ]
+    elif rng.random() < 0.4:
+        keywords |= [{"estimator": "state_space"}, {"test": "pegc"}][rng.integers(2)]
     return call, as_epochs(x, 1000) if epoched else as_raw(x), keywords
 
 
