@@ -61,9 +61,8 @@ class FrequencyAxis:
         if not len(filled):
             raise ValueError(
                 f"The data hold nothing above {limit:.4g} Hz, where all the "
-                "frequencies "
-                "asked for lie. Ask for lower ones, or pass decim=1 to analyse the "
-                "whole band."
+                "frequencies asked for lie. Ask for lower ones, or pass decim=1 to "
+                "analyse the whole band."
             )
         return estimator, filled
 

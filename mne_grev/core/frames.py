@@ -19,6 +19,12 @@ def evenly(items: np.ndarray, most: int) -> np.ndarray:
     return items[np.linspace(0, len(items) - 1, most).astype(int)]
 
 
+def typical_length(segments: np.ndarray, share: float = 0.5) -> int:
+    """Return the length that the segments of all but this share of samples reach."""
+    lengths = np.sort(segments[:, 1] - segments[:, 0])
+    return int(lengths[lengths.cumsum().searchsorted(share * lengths.sum())])
+
+
 def frame_starts(segments: np.ndarray, length: int, hop: int) -> np.ndarray:
     """Return the first samples of frames that lie within a segment, ``hop`` apart."""
     counts = np.maximum((segments[:, 1] - segments[:, 0] - length) // hop + 1, 0)

@@ -9,7 +9,13 @@ import numpy as np
 from scipy import fft
 
 from ..core.blocks import Reader, count_windows
-from ..core.frames import evenly, frame_spectra, frame_starts, read_frames
+from ..core.frames import (
+    evenly,
+    frame_spectra,
+    frame_starts,
+    read_frames,
+    typical_length,
+)
 from ..core.workers import Workers
 
 # Frames last about a quarter of a second, within these numbers of samples. Segments
@@ -58,8 +64,7 @@ class Survey:
 
 def survey(read: Reader, n: int, segments: np.ndarray, sfreq: float) -> Survey | None:
     """Take a first look at n rows. Return None if they are too short, or all flat."""
-    lengths = np.sort(segments[:, 1] - segments[:, 0])
-    typical = int(lengths[lengths.cumsum().searchsorted(lengths.sum() / 2)])
+    typical = typical_length(segments)
     wanted = max(_SHORT_FRAME, min(_LONG_FRAME, round(_FRAME_SECONDS * sfreq)))
     if typical - 2 < _SHORTEST_FRAME:
         return None

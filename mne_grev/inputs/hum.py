@@ -7,7 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import fft, special
 
-from ..core.frames import evenly, frame_spectra, frame_starts, read_frames
+from ..core.frames import (
+    evenly,
+    frame_spectra,
+    frame_starts,
+    read_frames,
+    typical_length,
+)
 from .recording import Recording
 
 # Frames last 2 to 8 s, so that there are this many if the data allow. Half overlap,
@@ -121,9 +127,7 @@ def _harmonics(mains: list[float], sfreq: float, certain: bool) -> np.ndarray:
 def _choose_frames(recording: Recording) -> tuple[np.ndarray, int, float]:
     """Return the starts of frames, their length, and how many are independent."""
     segments, sfreq = recording.segments, recording.sfreq
-    ranked = np.sort(segments[:, 1] - segments[:, 0])
-    total = int(ranked.sum())
-    typical = int(ranked[ranked.cumsum().searchsorted(total / 2)])
+    total, typical = int(np.diff(segments).sum()), typical_length(segments)
     wanted = max(
         _SHORTEST_FRAME * sfreq, min(total / _ENOUGH_FRAMES, _LONGEST_FRAME * sfreq)
     )

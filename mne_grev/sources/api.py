@@ -12,6 +12,7 @@ import numpy as np
 from ..analysis.keywords import shared_keywords
 from ..analysis.options import Options
 from ..analysis.preparing import Prepared, prepare, running
+from ..core.frames import typical_length
 from ..core.workers import Workers
 from ..inputs.forward import check_forward
 from ..inputs.recording import Recording
@@ -181,9 +182,7 @@ def _slowed(recording: Recording, fmax: float) -> Recording:
 def _frames(recording: Recording, fmin: float | None, fmax: float) -> Frames:
     """Choose frames of a second, or as long as most of the segments allow."""
     segments, sfreq = recording.spans(0), recording.sfreq
-    lengths = np.sort(segments[:, 1] - segments[:, 0])
-    # Three quarters of the samples lie in segments of at least this length.
-    typical = lengths[np.searchsorted(lengths.cumsum(), lengths.sum() / 4)]
+    typical = typical_length(segments, share=0.25)
     length = int(min(max(round(sfreq), _SHORTEST_FRAME), typical))
     if length < _SHORTEST_FRAME:
         raise UnsuitableDataError(
