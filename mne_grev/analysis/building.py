@@ -74,7 +74,7 @@ def check_request(
     network, signals, recording = prepared.network, prepared.signals, prepared.recording
     n_units = 1 if prepared.options.pool else len(signals.units)
     n_parts = n_units * (len(windows.starts) if windows else 1)
-    n_outputs = len(prepared.axis) if prepared.axis else 1
+    n_outputs = prepared.n_outputs
     in_flight = 0 if n_parts == 1 else 3 * workers.n_threads
     held = signals.held + (recording.held if prepared.decim > 1 else 0)
     held += result_size(

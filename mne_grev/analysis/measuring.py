@@ -161,7 +161,7 @@ def measure_recording(
         )
         usable = Usable.of(network, moments, recording.silent_channels())
         most = batch_size(
-            own, network.model_size, len(moments.counts), quantities.estimator.n_freqs
+            own, network.model_size, len(moments.counts), prepared.n_outputs
         )
         measured = _noting(measured, usable, moments)
         if batches := usable.batches(pairs, most):

@@ -75,7 +75,9 @@ class Job:
         network, width, m = self.network, self.order + 1, self.network.model_size
         joint = network.given_nodes.all()
         n_models = 1 if joint else int(network.pairs.sum()) // 2
-        n_models = min(n_models, batch_size(self.order, m, self.n_blocks, self.n_freqs))
+        n_models = min(
+            n_models, batch_size(self.order, m, self.n_blocks, self.n_outputs)
+        )
         grams = n_models * (m * width) ** 2
         total = (5 + 6 * self.n_ways) * grams
         if self.n_blocks > 1:

@@ -77,6 +77,11 @@ class Prepared:
         return self.fitted.rate.decim
 
     @property
+    def n_outputs(self) -> int:
+        """The number of frequencies or bands, or 1 for temporal GC."""
+        return len(self.axis) if self.axis else 1
+
+    @property
     def order(self) -> int | np.ndarray:
         """The order, in samples of the models."""
         assert self.choice is not None, "call with_order first"

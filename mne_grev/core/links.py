@@ -80,10 +80,13 @@ class _BlockTerms(NamedTuple):
     influence: np.ndarray
 
 
-def batch_size(order: int, m: int, n_blocks: int = 1, n_freqs: int = 0) -> int:
-    """Return how many models of ``m`` variables to work on at once."""
+def batch_size(order: int, m: int, n_blocks: int = 1, n_outputs: int = 1) -> int:
+    """Return how many models of ``m`` variables to work on at once.
+
+    ``n_outputs`` counts the frequencies or bands that are kept for a link.
+    """
     gram = ((order + 1) * m) ** 2
-    each = 2 * gram + n_blocks * m**2 * (3 * (order + 1) + 2 * n_freqs)
+    each = 2 * gram + n_blocks * m**2 * (3 * (order + 1) + 2 * n_outputs)
     return min(max(WORKSPACE // each, 1), _MOST_MODELS)
 
 

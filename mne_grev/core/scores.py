@@ -61,7 +61,8 @@ class Crossed:
         self.reductions, self.shares, self._grams = reductions, grams.shares, grams
         self.fit = reductions[0].fit
         self._residuals, *self._extras = rows
-        self.ssr = self._project(self._residuals, self.fit.filters, 1).swapaxes(-2, -3)
+        filters = self._split(self.fit.filters)
+        self.ssr = _project(self._residuals, filters, 1).swapaxes(-2, -3)
 
     @classmethod
     def of(cls, grams: BlockGrams, by_way: list[list[Reduction]]) -> list[Crossed]:
@@ -85,17 +86,8 @@ class Crossed:
             for way, reductions in enumerate(by_way)
         ]
 
-    def _project(self, rows: Parts, filters: np.ndarray, n_axes: int) -> np.ndarray:
-        """Multiply rows (..., K, size) by filters (..., n, size), giving (..., K, n).
-
-        The same filters serve the rows along the last ``n_axes`` axes before K.
-        """
-        shared = (..., *[None] * n_axes, slice(None), slice(None))
-        parts = zip(rows, self._grams.split(filters, self.fit.reverse), strict=True)
-        total, *others = (some @ weights[shared].mT for some, weights in parts)
-        for other in others:
-            total += other
-        return total
+    def _split(self, filters: np.ndarray) -> Parts:
+        return self._grams.split(filters, self.fit.reverse)
 
     def leave_out(self) -> tuple[np.ndarray, np.ndarray]:
         """Refit without each block by one Newton step.
@@ -106,8 +98,12 @@ class Crossed:
         fit, kept = self.fit, 1 - self.shares[:, None, None]
         root = np.zeros((*fit.root.shape[:-1], fit.filters.shape[-1]))
         root[..., : -fit.m] = fit.root
-        step = self._project(self._residuals, root, 1) @ fit.root[..., None, :, :]
-        coefs = fit.coefs[..., None, :, :] - step.swapaxes(-2, -3) / kept
+        whitened = _project(self._residuals, self._split(root), 1)
+        # One tall product serves all variables and blocks.
+        step = whitened.reshape(*fit.batch, -1, fit.root.shape[-1]) @ fit.root
+        step = step.reshape(whitened.shape)
+        step /= kept[..., 0]
+        coefs = np.subtract(fit.coefs[..., None, :], step, out=step).swapaxes(-2, -3)
         return coefs, (fit.ssr[..., None, :, :] - self.ssr) / kept
 
     def scores(self, reduction: Reduction) -> Scores:
@@ -129,9 +125,8 @@ class Crossed:
             for part in self._residuals
         ]
         reduced = [part.reshape(shape) for part in extra]
-        return self._project(full, reduction.probes, 2), self._project(
-            reduced, reduction.probes, 2
-        )
+        probes = self._split(reduction.probes)
+        return _project(full, probes, 2), _project(reduced, probes, 2)
 
     def _of_joint(
         self, reduction: Reduction, extra: Parts
@@ -141,14 +136,26 @@ class Crossed:
         *lead, _, _, q = reduction.gain.shape
         (residuals,), (probed,) = self._residuals, extra
         size = residuals.shape[-1]
-        full = self._project(
-            [residuals.reshape(*self.fit.batch, 1, -1, size)], reduction.probes, 0
-        )
+        probes = self._split(reduction.probes)
+        full = _project([residuals.reshape(*self.fit.batch, 1, -1, size)], probes, 0)
         full = full.reshape(*lead, self.fit.m, n_blocks, q)
         full = full[..., np.arange(len(targets))[:, None, None], targets, :, :]
-        change = self._project([probed.reshape(*lead, -1, size)], reduction.probes, 0)
+        change = _project([probed.reshape(*lead, -1, size)], probes, 0)
         change = reduction.flat_gain @ change.reshape(*lead, q, -1)
         return full, full + change.reshape(full.shape)
+
+
+def _project(rows: Parts, filters: Parts, n_axes: int) -> np.ndarray:
+    """Multiply rows (..., K, size) by filters (..., n, size), giving (..., K, n).
+
+    The same filters serve the rows along the last ``n_axes`` axes before K.
+    """
+    shared = (..., *[None] * n_axes, slice(None), slice(None))
+    parts = zip(rows, filters, strict=True)
+    total, *others = (some @ weights[shared].mT for some, weights in parts)
+    for other in others:
+        total += other
+    return total
 
 
 def _is_pair(reduction: Reduction) -> bool:
