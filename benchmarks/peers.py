@@ -37,17 +37,13 @@ def products(x, order):
     )
 
 
-def widestats(x, order, n_targets=None):
-    """Time all F-tests, or those into some targets, scaled up."""
+def widestats(x, order):
+    """Time all F-tests."""
     import widestats
 
     series = np.ascontiguousarray(x.T / x.std())
-    targets = None if n_targets is None else series[:, :n_targets].copy()
     with warnings.catch_warnings(action="ignore"):
-        taken = seconds(
-            lambda: widestats.granger(series, targets, lag=order, device="cpu")
-        )
-    return taken * len(x) / (n_targets or len(x))
+        return seconds(lambda: widestats.granger(series, None, lag=order, device="cpu"))
 
 
 def statsmodels_order(x, max_order):

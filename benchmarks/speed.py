@@ -100,9 +100,9 @@ def cells():
     timed("Check", check, USUAL, 10, "widestats", {"epoch": 50, "hum": True})
     timed("Check, three bands", check, USUAL, 10, "widestats", bands=study.BANDS)
     timed("Check, conditional", check, USUAL, 10, "widestats", conditional=True)
-    for size in USUAL, (306, 150_000):
+    for size, peer in (USUAL, "widestats"), ((306, 150_000), None):
         order = grev.select_order(recording(*size)).order
-        cell("Check, all defaults", check, size, order, "widestats", 10)
+        cell("Check, all defaults", check, size, order, peer, 10)
 
 
 def studies(release):
@@ -125,8 +125,12 @@ def features():
     """Print the times of the calls that have no peer."""
     header("Call", "Data", "Seconds")
     for n, minutes in (64, 3), (306, 10):
-        raw = recording(n, 15_000 * minutes)
-        data = f"{n} channels, {minutes} minutes"
+        rng = np.random.default_rng(0)
+        sources = scenarios.rhythms(rng, n + 8, 15_000 * minutes)
+        for source in 0, 2:
+            sources = scenarios.add_link(sources, source, source + 1, 5, 0.6)
+        raw = scenarios.as_raw(scenarios.mix(rng, sources, n))
+        data = f"{n} channels, {minutes} minutes, two links"
         search = partial(grev.find_interactions, raw, rng=0)
         row("`find_interactions`", data, seconds(search))
     raw = recording(*USUAL)
