@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import partial
-from numbers import Integral
 
 import numpy as np
 
 from ..core.check_clusters import BlockFlips, flip_groups
-from ..core.clusters import CLUSTER_ALPHA, coordinates
+from ..core.clusters import CLUSTER_ALPHA, Coordinates, coordinates
 from ..core.workers import Workers
 from ..results import ReversalCheck, TrialResults
+from ..utils.validation import seed_of
 from .building import analyse
 from .measuring import Measured, Quantities
 from .options import Thresholds
@@ -34,11 +34,10 @@ def check_prepared(
         rule=thresholds.rule,
     )
     if clustered:
-        seed = int(thresholds.rng) if isinstance(thresholds.rng, Integral) else None
         settings = replace(
             settings,
             n_permutations=thresholds.n_permutations,
-            rng=seed,
+            rng=seed_of(thresholds.rng),
             cluster_alpha=CLUSTER_ALPHA,
         )
     quantities = Quantities.of(prepared, reverse=True, keep_terms=clustered)
@@ -86,6 +85,13 @@ def withheld_links(prepared: Prepared, measured: Measured) -> dict[str, np.ndarr
     return {"withheld": np.where(np.isnan(gc), np.nan, links)} if links.any() else {}
 
 
+def cell_coordinates(prepared: Prepared, windows: Windows | None) -> Coordinates:
+    """Return the frequencies and times along which tests are neighbours."""
+    axis = prepared.axis.fields if prepared.axis else {}
+    times = windows.times if windows else None
+    return coordinates(axis.get("freqs"), axis.get("bands"), times)
+
+
 def _cluster_p(
     prepared: Prepared,
     measured: Measured,
@@ -95,14 +101,11 @@ def _cluster_p(
 ) -> dict[str, np.ndarray]:
     """Rank each link's clusters among those that sign flips of the blocks give."""
     assert measured.shares is not None
-    axis = prepared.axis.fields if prepared.axis else {}
     n_units = len(np.unique(prepared.signals.segment_units))
     groups = flip_groups(
         measured.shares, n_units, windows.starts / windows.length if windows else 0.0
     )
-    places = coordinates(
-        axis.get("freqs"), axis.get("bands"), windows.times if windows else None
-    )
+    places = cell_coordinates(prepared, windows)
     rng = np.random.default_rng(thresholds.rng)
     flips = BlockFlips(
         measured.shares, groups, places, thresholds.n_permutations, rng, workers

@@ -127,10 +127,7 @@ class Measured:
 
 def blank_measures(prepared: Prepared, quantities: Quantities) -> Arrays:
     """Return an array of NaN for each measure."""
-    shape = prepared.network.wanted.shape + (
-        (len(prepared.axis),) if prepared.axis else ()
-    )
-    return {name: np.full(shape, np.nan) for name in quantities.names}
+    return {name: np.full(prepared.shape, np.nan) for name in quantities.names}
 
 
 def measure_recording(
@@ -200,11 +197,12 @@ def link_measures(
         values["p_gc"] = forward.p
     if len(links.ways) == 1:
         return values, {}
-    values |= {"gc_reversed": links.ways[1].gc, **asymmetry(links)._asdict()}
+    differences = asymmetry(links)
+    values |= {"gc_reversed": links.ways[1].gc, **differences._asdict()}
     if shares is None:
         return values, {}
     terms = error_terms(links)
-    return values | vars(reversal_tests(links, terms, shares)), terms
+    return values | vars(reversal_tests(links, differences, terms, shares)), terms
 
 
 def directed_measures(

@@ -77,6 +77,11 @@ class Prepared:
         return self.fitted.rate.decim
 
     @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of a measure: source, target, and any frequency or band."""
+        return self.network.wanted.shape + ((len(self.axis),) if self.axis else ())
+
+    @property
     def n_outputs(self) -> int:
         """The number of frequencies or bands, or 1 for temporal GC."""
         return len(self.axis) if self.axis else 1

@@ -10,7 +10,7 @@ from ..core.blocks import MOST_BLOCKS
 from ..core.reversal import Terms
 from ..core.workers import Workers
 from ..inputs.recording import Recording
-from .measuring import Measured, Quantities, blank_measures, measure_recording
+from .measuring import Measured, Quantities, measure_recording
 from .preparing import Prepared
 from .summing import TooLittleDataError
 
@@ -91,10 +91,9 @@ class _Stack:
     def __init__(
         self, prepared: Prepared, quantities: Quantities, n_windows: int
     ) -> None:
-        blank = blank_measures(prepared, quantities)
-        shape = *blank["gc"].shape, n_windows
+        shape = *prepared.shape, n_windows
         self.parts: list[Measured] = []
-        self._measures = {name: np.full(shape, np.nan) for name in blank}
+        self._measures = {name: np.full(shape, np.nan) for name in quantities.names}
         self._shares = np.zeros((n_windows, MOST_BLOCKS))
         self._terms = {
             name: Terms(np.zeros((*shape, MOST_BLOCKS), np.float32), np.zeros(shape))

@@ -84,11 +84,14 @@ def error_terms(links: LinkEstimates) -> dict[str, Terms]:
 
 
 def reversal_tests(
-    links: LinkEstimates, terms: dict[str, Terms], shares: np.ndarray
+    links: LinkEstimates,
+    differences: Asymmetry,
+    terms: dict[str, Terms],
+    shares: np.ndarray,
 ) -> ReversalTests:
     """Test whether reversal weakens each link, given the blocks' shares of the data."""
     forward, backward = links.ways
-    mtrgc, trgc = asymmetry(links)
+    mtrgc, trgc = differences
     dof = len(shares) - 1
     error = {
         name: np.hypot(standard_error(each.influence, shares), each.unsteady)

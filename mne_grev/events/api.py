@@ -6,11 +6,11 @@ from dataclasses import replace
 from typing import Any
 
 from ..analysis.building import build_result, warn_of_nan
+from ..analysis.checking import cell_coordinates
 from ..analysis.keywords import shared_keywords
 from ..analysis.options import Options
-from ..analysis.preparing import Prepared, running
+from ..analysis.preparing import running
 from ..analysis.windows import Windows
-from ..core.clusters import Coordinates, coordinates
 from ..group.inference import Inference
 from ..results import GroupResult
 from ..utils.validation import check_option
@@ -110,7 +110,7 @@ def contrast(
         prepared, sides = prepare_sides(epochs, trials, options, workers)
         windows = Windows.of(prepared)
         spans = choose_spans(prepared.signals, windows, baseline)
-        axes = _axes(prepared, windows)
+        axes = cell_coordinates(prepared, windows)
         settings = replace(
             prepared.settings,
             design=design,
@@ -132,13 +132,6 @@ def contrast(
     )
     warn_of_nan([result.provenance], prepared.provenance)
     return result
-
-
-def _axes(prepared: Prepared, windows: Windows | None) -> Coordinates:
-    """Return the frequencies and times along which tests are neighbours."""
-    axis = prepared.axis.fields if prepared.axis else {}
-    times = windows.times if windows else None
-    return coordinates(axis.get("freqs"), axis.get("bands"), times)
 
 
 def _design(b: Any, baseline: Any, covariate: Any) -> str:

@@ -18,7 +18,7 @@ import numpy as np
 
 from ..analysis.building import build_result
 from ..analysis.checking import withheld_links
-from ..analysis.measuring import Measured, Quantities, blank_measures, measure_recording
+from ..analysis.measuring import Measured, Quantities, measure_recording
 from ..analysis.preparing import Prepared
 from ..analysis.summing import TooLittleDataError
 from ..analysis.windows import cut_window, joint_notes
@@ -99,10 +99,7 @@ class Meter:
 
     def contrast(self, spans: Spans) -> Contrasted:
         """Measure the effect in each span. One with too little clean data is NaN."""
-        shape = (
-            *blank_measures(self.prepared, self._quantities)["gc"].shape,
-            len(spans.shown),
-        )
+        shape = *self.prepared.shape, len(spans.shown)
         n_blocks = int(self.sides[0].blocks[-1]) + 1
         self._check_size(shape, n_blocks, len(spans.baseline))
         known = {span: self._sides(span) for span in spans.baseline}

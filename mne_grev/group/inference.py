@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -20,7 +19,13 @@ from ..core.resampling import Family, lowest_p
 from ..core.workers import Workers
 from ..results.correction import CORRECTIONS, PERMUTATIONS
 from ..utils.messages import warn
-from ..utils.validation import check_alpha, check_integer, check_option, check_positive
+from ..utils.validation import (
+    check_alpha,
+    check_integer,
+    check_option,
+    check_positive,
+    seed_of,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,7 +76,7 @@ class Inference:
             "tail": int(self.tail),
             "n_permutations": int(self.n_permutations),
             "cluster_alpha": self._cluster_alpha(method, n_nodes),
-            "rng": int(self.rng) if isinstance(self.rng, Integral) else None,
+            "rng": seed_of(self.rng),
         }
 
     def describe(self, estimate: Estimate) -> dict[str, np.ndarray]:

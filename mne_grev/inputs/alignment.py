@@ -83,11 +83,6 @@ class Alignment(Step):
         read = [name for name, row in others if np.array(row)[used].any()]
         return list(dict.fromkeys([*names, *read]))
 
-    def withheld(self, names: Sequence[str]) -> np.ndarray:
-        """Mark the links, [source, target], that a remaining delay could explain."""
-        doubtful = np.isin(names, self.record.doubtful)
-        return (doubtful[:, None] | doubtful) & ~np.eye(len(names), dtype=bool)
-
     @cached_property
     def response(self) -> Response:
         """The phase lags of the channels."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import mne
@@ -19,7 +19,7 @@ from ..inputs.recording import Recording
 from ..results.interactions import Interactions
 from ..utils.limits import check_memory
 from ..utils.messages import logger
-from ..utils.validation import check_alpha, check_positive
+from ..utils.validation import check_alpha, check_positive, seed_of
 from .describing import describe
 from .head import Head
 from .method import find_links
@@ -142,7 +142,7 @@ def interactions_of(
         estimator=None,
         alpha=float(alpha),
         n_permutations=n_surrogates(alpha),
-        rng=int(rng) if isinstance(rng, Integral) else None,
+        rng=seed_of(rng),
     )
     for sentence in found.conclusions():
         logger.info(sentence)

@@ -42,6 +42,11 @@ def check_alpha(alpha: Any) -> float:
     return float(alpha)
 
 
+def seed_of(rng: Any) -> int | None:
+    """Return the seed to record, which only an integer ``rng`` has."""
+    return int(rng) if isinstance(rng, Integral) else None
+
+
 def import_extra(module: str) -> ModuleType:
     """Import an optional package, or say how to install it."""
     try:
