@@ -113,9 +113,9 @@ class GrangerFeatures(TransformerMixin, BaseEstimator):
         check_option("remove_evoked", self.remove_evoked, (True, False))
         x, options = self._read(X), self._options()
         evoked = x.mean(axis=0) * (self.remove_evoked and len(x) > 1)
-        with running(options) as workers:
-            prepared = prepare(self._as_epochs(x - evoked), options, workers)
-            prepared = with_order(prepared, workers)
+        with running(options):
+            prepared = prepare(self._as_epochs(x - evoked), options)
+            prepared = with_order(prepared)
         self._fitted, self._choice = prepared.fitted, Choice(prepared.order)
         self._links = np.nonzero(prepared.network.wanted)
         self._nodes = list(prepared.network.names)
@@ -144,9 +144,9 @@ class GrangerFeatures(TransformerMixin, BaseEstimator):
                 f"The epochs have {x.shape[2]} samples, but those in fit() had "
                 f"{self.evoked_.shape[1]}. Cut all to the same times."
             )
-        with running(options) as workers:
+        with running(options):
             epochs = self._as_epochs(x - self.evoked_)
-            prepared = prepare(epochs, options, workers, known=self._fitted)
+            prepared = prepare(epochs, options, known=self._fitted)
             prepared = replace(prepared, choice=self._choice)
             quantities = Quantities.of(prepared, reverse=self.measure in _OF_A_CHECK)
             quantities = replace(quantities, directed=False)
@@ -155,7 +155,7 @@ class GrangerFeatures(TransformerMixin, BaseEstimator):
             rows = []
             for epoch in range(len(x)):
                 one = prepared.recording.select([epoch])
-                measured = measure_recording(one, prepared, quantities, workers)
+                measured = measure_recording(one, prepared, quantities)
                 rows.append(measured.measures[self.measure][self._links].ravel())
         features = np.array(rows)
         if (missing := np.isnan(features)).any():

@@ -7,7 +7,6 @@ from typing import Any
 import mne
 import numpy as np
 
-from ..core.workers import Workers
 from ..inputs.cleaning import find_alignment
 from ..inputs.containers import Container
 from ..inputs.opening import open_input
@@ -71,7 +70,7 @@ def align_channels(
         raise TypeError(
             f"The data must be one Raw, Epochs or array, got {type(data).__name__}."
         )
-    with running(options) as workers:
+    with running(options):
         if is_instance:
             copy = data.copy().load_data()
             container = open_input(copy, sfreq, names)
@@ -79,17 +78,15 @@ def align_channels(
         else:
             container = open_input(data, sfreq, names)
             x = np.array(data, float)
-        _correct(x.reshape(-1, *x.shape[-2:]), container, picks, options, workers)
+        _correct(x.reshape(-1, *x.shape[-2:]), container, picks, options)
         if is_instance:
             return copy.apply_function(lambda _: x, "all", channel_wise=False)
     return x
 
 
-def _correct(
-    x: np.ndarray, container: Container, picks: Any, options: Options, workers: Workers
-) -> None:
+def _correct(x: np.ndarray, container: Container, picks: Any, options: Options) -> None:
     """Correct the container's samples, (n_epochs, n_channels, n_times), in place."""
-    alignment = find_alignment(container, container.pick(picks), options.align, workers)
+    alignment = find_alignment(container, container.pick(picks), options.align)
     if alignment is None:
         return
     record = alignment.record
@@ -99,7 +96,7 @@ def _correct(
     step = alignment.on(list(record.delays))
     # Each stretch is filtered on its own, so that no join, artefact or stretch of
     # zeros rings into its neighbours.
-    clean = screen(container, step.names, options, workers, None).recording
+    clean = screen(container, step.names, options, None).recording
     pieces = between(np.union1d(clean.segments, clean.units.bounds))
     rows = [container.names.index(name) for name in step.names]
     line = np.hstack(list(x[:, rows]))

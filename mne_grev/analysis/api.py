@@ -79,9 +79,9 @@ def check_time_reversal(
     """
     options = Options(**keywords)
     thresholds = Thresholds(alpha, correction, rule, n_permutations, rng)
-    with running(options) as workers:
-        prepared = with_order(prepare(data, options, workers), workers)
-        return check_prepared(prepared, thresholds, workers)
+    with running(options):
+        prepared = with_order(prepare(data, options))
+        return check_prepared(prepared, thresholds)
 
 
 @shared_keywords
@@ -113,12 +113,12 @@ def granger(data: Any, **keywords: Any) -> GrangerResult | TrialResults[GrangerR
     check_time_reversal : Tell which of these links volume conduction can explain.
     """
     options = Options(**keywords)
-    with running(options) as workers:
-        prepared = with_order(prepare(data, options, workers), workers)
+    with running(options):
+        prepared = with_order(prepare(data, options))
         prepared = replace(
             prepared, settings=replace(prepared.settings, test=options.test)
         )
-        return analyse(GrangerResult, prepared, Quantities.of(prepared), workers)
+        return analyse(GrangerResult, prepared, Quantities.of(prepared))
 
 
 @shared_keywords
@@ -157,9 +157,9 @@ def spectral_granger(
         ``"gpdc"`` and ``"dtf"`` of the full model.
     """
     options = Options(spectral=True, **keywords)
-    with running(options) as workers:
-        prepared = with_order(prepare(data, options, workers), workers)
-        return analyse(SpectralResult, prepared, Quantities.of(prepared), workers)
+    with running(options):
+        prepared = with_order(prepare(data, options))
+        return analyse(SpectralResult, prepared, Quantities.of(prepared))
 
 
 @shared_keywords
@@ -187,8 +187,8 @@ def select_order(
     """
     check_option("criterion", criterion, CRITERIA)
     options = Options(order=criterion, **keywords)
-    with running(options) as workers:
-        prepared = with_order(prepare(data, options, workers), workers)
+    with running(options):
+        prepared = with_order(prepare(data, options))
         choice = prepared.choice
         assert choice is not None and choice.usable is not None
         used = Measured(

@@ -10,7 +10,7 @@ from typing import TypeVar
 import numpy as np
 
 from ..core.blocks import MOST_BLOCKS, count_windows
-from ..core.workers import Workers
+from ..core.workers import map_jobs, thread_count
 from ..results import Result, TrialResults
 from ..schema.provenance import Provenance
 from ..schema.record import plain
@@ -31,7 +31,6 @@ def analyse(
     kind: type[Kind],
     prepared: Prepared,
     quantities: Quantities,
-    workers: Workers,
     finish: Finish = lambda prepared, measured, windows: measured,
 ) -> Kind | TrialResults[Kind]:
     """Measure the links and build the result; with ``pool=False``, one for each unit.
@@ -40,24 +39,22 @@ def analyse(
     """
     windows, pooled = Windows.of(prepared), prepared.options.pool
     n_units = 1 if pooled else len(prepared.signals.units)
-    check_request(prepared, quantities, windows, workers)
+    check_request(prepared, quantities, windows)
     refusals = []
 
-    def analyse_unit(unit: int, workers: Workers) -> Kind:
+    def analyse_unit(unit: int) -> Kind:
         part = prepared if pooled else one_unit(prepared, unit)
         try:
-            measured = finish(
-                part, measure(part, quantities, windows, workers), windows
-            )
+            measured = finish(part, measure(part, quantities, windows), windows)
         except TooLittleDataError as error:
             refusals.append(error)
             measured = _nothing_measured(part, quantities, windows)
         return build_result(kind, part, measured, windows)
 
     if pooled:
-        results = TrialResults([analyse_unit(0, workers)])
+        results = TrialResults([analyse_unit(0)])
     else:
-        results = TrialResults(workers.share(analyse_unit, range(n_units), "Epochs"))
+        results = TrialResults(map_jobs(analyse_unit, range(n_units), "Epochs"))
     if len(refusals) == n_units:
         raise refusals[0]
     warn_of_nan([result.provenance for result in results], prepared.provenance)
@@ -68,14 +65,13 @@ def check_request(
     prepared: Prepared,
     quantities: Quantities,
     windows: Windows | None,
-    workers: Workers,
 ) -> None:
     """Refuse an analysis whose data, work and results would not fit in memory."""
     network, signals, recording = prepared.network, prepared.signals, prepared.recording
     n_units = 1 if prepared.options.pool else len(signals.units)
     n_parts = n_units * (len(windows.starts) if windows else 1)
     n_outputs = prepared.n_outputs
-    in_flight = 0 if n_parts == 1 else 3 * workers.n_threads
+    in_flight = 0 if n_parts == 1 else 3 * thread_count()
     held = signals.held + (recording.held if prepared.decim > 1 else 0)
     held += result_size(
         len(network.names),
@@ -89,7 +85,7 @@ def check_request(
         / n_units
     )
     if n_parts > 1:
-        held += math.ceil(3 * share * signals.size * workers.n_threads)
+        held += math.ceil(3 * share * signals.size * thread_count())
     job = Job(
         network,
         int(np.max(prepared.order)),
@@ -100,7 +96,7 @@ def check_request(
         n_outputs=quantities.estimator.n_freqs if quantities.directed else n_outputs,
         n_ways=1 + quantities.reverse,
     )
-    check_job(job, workers.n_threads, held, at_once=n_parts > 1)
+    check_job(job, thread_count(), held, at_once=n_parts > 1)
 
 
 def one_unit(prepared: Prepared, unit: int) -> Prepared:

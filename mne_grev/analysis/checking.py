@@ -9,7 +9,6 @@ import numpy as np
 
 from ..core.check_clusters import BlockFlips, flip_groups
 from ..core.clusters import CLUSTER_ALPHA, Coordinates, coordinates
-from ..core.workers import Workers
 from ..results import ReversalCheck, TrialResults
 from ..utils.validation import seed_of
 from .building import analyse
@@ -20,7 +19,7 @@ from .windows import Windows
 
 
 def check_prepared(
-    prepared: Prepared, thresholds: Thresholds, workers: Workers
+    prepared: Prepared, thresholds: Thresholds
 ) -> ReversalCheck | TrialResults[ReversalCheck]:
     """Measure GC in both directions of time, and record what decides the verdicts."""
     clustered = thresholds.correction == "cluster"
@@ -41,15 +40,14 @@ def check_prepared(
             cluster_alpha=CLUSTER_ALPHA,
         )
     quantities = Quantities.of(prepared, reverse=True, keep_terms=clustered)
-    finish = partial(_finish, thresholds, workers)
+    finish = partial(_finish, thresholds)
     return analyse(
-        ReversalCheck, replace(prepared, settings=settings), quantities, workers, finish
+        ReversalCheck, replace(prepared, settings=settings), quantities, finish
     )
 
 
 def _finish(
     thresholds: Thresholds,
-    workers: Workers,
     prepared: Prepared,
     measured: Measured,
     windows: Windows | None,
@@ -57,9 +55,7 @@ def _finish(
     """Add the withheld links, and the p-values of clusters if they were asked for."""
     measures = measured.measures | withheld_links(prepared, measured)
     if measured.shares is not None:
-        measures = measures | _cluster_p(
-            prepared, measured, windows, thresholds, workers
-        )
+        measures = measures | _cluster_p(prepared, measured, windows, thresholds)
     return replace(measured, measures=measures)
 
 
@@ -97,7 +93,6 @@ def _cluster_p(
     measured: Measured,
     windows: Windows | None,
     thresholds: Thresholds,
-    workers: Workers,
 ) -> dict[str, np.ndarray]:
     """Rank each link's clusters among those that sign flips of the blocks give."""
     assert measured.shares is not None
@@ -107,9 +102,7 @@ def _cluster_p(
     )
     places = cell_coordinates(prepared, windows)
     rng = np.random.default_rng(thresholds.rng)
-    flips = BlockFlips(
-        measured.shares, groups, places, thresholds.n_permutations, rng, workers
-    )
+    flips = BlockFlips(measured.shares, groups, places, thresholds.n_permutations, rng)
     name, measures, terms = (
         "trgc" if thresholds.rule == "trgc" else "mtrgc",
         measured.measures,

@@ -16,7 +16,6 @@ from ..core.moments import Moments
 from ..core.pegc import predictive_error_test
 from ..core.reversal import ReversalTests, Terms, asymmetry, error_terms, reversal_tests
 from ..core.spectral import DirectedSpectra, directed_spectra
-from ..core.workers import Workers
 from ..inputs.recording import Recording
 from .preparing import Prepared
 from .summing import check_amount, sum_moments
@@ -134,7 +133,6 @@ def measure_recording(
     recording: Recording,
     prepared: Prepared,
     quantities: Quantities,
-    workers: Workers,
     unit_blocks: np.ndarray | None = None,
 ) -> Measured:
     """Measure and test the wanted links in the prepared recording, or a part of it.
@@ -153,16 +151,14 @@ def measure_recording(
         spans = recording.spans(own)
         check_amount(recording, spans, own, network.model_size)
         blocks = _blocks(recording, spans, own, quantities, unit_blocks)
-        moments = sum_moments(
-            recording, network, own, workers, [b for b in blocks if len(b)]
-        )
+        moments = sum_moments(recording, network, own, [b for b in blocks if len(b)])
         usable = Usable.of(network, moments, recording.silent_channels())
         most = batch_size(
             own, network.model_size, len(moments.counts), prepared.n_outputs
         )
         measured = _noting(measured, usable, moments)
         if batches := usable.batches(pairs, most):
-            links = _estimate(recording, moments, batches, quantities, workers)
+            links = _estimate(recording, moments, batches, quantities)
             values, terms = link_measures(links, moments.shares)
             if quantities.directed:
                 values |= directed_measures(
@@ -244,16 +240,15 @@ def _estimate(
     moments: Moments,
     batches: list[Models],
     quantities: Quantities,
-    workers: Workers,
 ) -> LinkEstimates:
     """Estimate GC and test it. The predictive-error test reads the data again."""
     test, reverse = quantities.test, quantities.reverse
     links = estimate_links(
-        moments, batches, quantities.estimator, workers, test=test, reverse=reverse
+        moments, batches, quantities.estimator, test=test, reverse=reverse
     )
     if test != "pegc":
         return links
-    p_values = predictive_error_test(moments, batches, recording.read, workers, reverse)
+    p_values = predictive_error_test(moments, batches, recording.read, reverse)
     ways = [replace(way, p=p) for way, p in zip(links.ways, p_values, strict=True)]
     return replace(links, ways=ways)
 

@@ -14,7 +14,7 @@ from ..core.linalg import WORKSPACE
 from ..core.links import batch_size
 from ..core.models import Models
 from ..core.order import CRITERIA, common_order, criterion_curves, residual_logdets
-from ..core.workers import Workers
+from ..core.workers import map_tasks
 from ..inputs.recording import Recording
 from .network import Network
 from .options import Options
@@ -71,7 +71,6 @@ def choose_order(
     network: Network,
     options: Options,
     decim: int,
-    workers: Workers,
 ) -> Choice:
     """Resolve ``order`` for a recording whose rate was lowered by ``decim``."""
     if not isinstance(options.order, str):
@@ -84,7 +83,7 @@ def choose_order(
         longest = math.ceil(_LONGEST_DELAY_SECONDS * recording.sfreq) + _PAST_THE_DELAY
         reach = _supported_order(recording, network, options, max(usual, longest))
         ceiling = min(usual, reach)
-    choice = _by_criterion(recording, network, options, ceiling, workers)
+    choice = _by_criterion(recording, network, options, ceiling)
     if options.max_order is not None:
         return choice
 
@@ -94,7 +93,7 @@ def choose_order(
     needed = _orders_for_delays(recording, network, lowest, reach)
     if needed.max() > ceiling:
         choice = _by_criterion(
-            recording, network, options, min(int(needed.max()) + 1, reach), workers
+            recording, network, options, min(int(needed.max()) + 1, reach)
         )
     if options.per_pair:
         return replace(
@@ -134,10 +133,9 @@ def _by_criterion(
     network: Network,
     options: Options,
     ceiling: int,
-    workers: Workers,
 ) -> Choice:
     """Compare all orders up to the ceiling on a common sample."""
-    moments = sum_moments(recording, network, ceiling, workers)
+    moments = sum_moments(recording, network, ceiling)
     usable, n = (
         Usable.of(network, moments, recording.silent_channels()),
         moments.n_windows,
@@ -157,7 +155,7 @@ def _by_criterion(
     counts = [math.prod(models.batch) for models in batches]
     sizes = np.repeat([models.channels.shape[-1] for models in batches], counts)
     work = np.square(sizes * ceiling).sum()
-    logdets = np.concatenate(list(workers.map(fit, batches, work, "Comparing orders")))
+    logdets = np.concatenate(list(map_tasks(fit, batches, work, "Comparing orders")))
     curves = {name: criterion_curves(logdets, sizes, n, name) for name in CRITERIA}
     means = {name: curve.mean(axis=0) for name, curve in curves.items()}
     criterion = str(options.order)

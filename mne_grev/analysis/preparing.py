@@ -10,7 +10,7 @@ from typing import Any
 import mne
 import numpy as np
 
-from ..core.workers import Workers, start_workers
+from ..core.workers import start_workers
 from ..inputs.cleaning import clean
 from ..inputs.containers import Container
 from ..inputs.opening import open_input
@@ -94,13 +94,13 @@ class Prepared:
 
 
 @contextmanager
-def running(options: Options) -> Iterator[Workers]:
+def running(options: Options) -> Iterator[None]:
     """Set the log level, provide the threads, and explain a failed factorisation."""
     verbose = options.verbose
     level = nullcontext() if verbose is None else mne.use_log_level(verbose)
-    with level, start_workers(options.n_jobs, progress) as workers:
+    with level, start_workers(options.n_jobs, progress):
         try:
-            yield workers
+            yield
         except np.linalg.LinAlgError as error:
             raise ValueError(
                 "A model could not be fitted, because some signals are almost exact "
@@ -112,7 +112,6 @@ def running(options: Options) -> Iterator[Workers]:
 def prepare(
     data: Any,
     options: Options,
-    workers: Workers,
     *,
     groups: np.ndarray | None = None,
     known: Fitted | None = None,
@@ -125,8 +124,6 @@ def prepare(
         What the caller handed over.
     options : Options
         The keywords.
-    workers : Workers
-        The threads.
     groups : ndarray, shape (n_epochs,) | None
         A condition for each epoch, with -1 to leave it out. Each condition has its own
         evoked responses.
@@ -148,7 +145,6 @@ def prepare(
         container,
         selection.channels,
         options,
-        workers,
         groups,
         known.cleaning if known else None,
     )
@@ -172,7 +168,7 @@ def prepare(
     leakage = (
         known.leakage
         if known
-        else leakage_filter(signals, network, options, rate.decim, workers)
+        else leakage_filter(signals, network, options, rate.decim)
     )
     signals = leakage.apply(signals) if leakage else signals
 
@@ -195,10 +191,10 @@ def prepare(
     )
 
 
-def with_order(prepared: Prepared, workers: Workers) -> Prepared:
+def with_order(prepared: Prepared) -> Prepared:
     """Choose the order on all data, within what a window or a unit can support."""
     options, decim = prepared.options, prepared.decim
-    choice = choose_order(prepared.recording, prepared.network, options, decim, workers)
+    choice = choose_order(prepared.recording, prepared.network, options, decim)
     if choice.at_ceiling and options.max_order is not None:
         warn(
             f"The order chosen by {str(options.order).upper()} is at its ceiling, "

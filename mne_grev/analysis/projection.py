@@ -12,7 +12,6 @@ from ..core.fit import Fit
 from ..core.grams import total_gram
 from ..core.leakage import unmixing
 from ..core.linalg import RANK_TOLERANCE
-from ..core.workers import Workers
 from ..inputs.containers import Container
 from ..inputs.recording import Recording
 from ..inputs.spatial import SpatialFilter, covariances
@@ -176,7 +175,7 @@ def project(
 
 
 def leakage_filter(
-    signals: Recording, network: Network, options: Options, decim: int, workers: Workers
+    signals: Recording, network: Network, options: Options, decim: int
 ) -> SpatialFilter | None:
     """Return the filter that makes the innovations uncorrelated, if that is asked."""
     if not options.orthogonalize:
@@ -186,8 +185,8 @@ def leakage_filter(
         network, wanted=~np.eye(n, dtype=bool), given_nodes=np.ones(n, bool)
     )
     whole = replace(options, per_pair=False, window=None, step=None, pool=True)
-    order = int(choose_order(recording, joint, whole, decim, workers).order)
-    moments = sum_moments(recording, joint, order, workers)
+    order = int(choose_order(recording, joint, whole, decim).order)
+    moments = sum_moments(recording, joint, order)
     usable = Usable.of(joint, moments, recording.silent_channels())
     matrix = np.eye(recording.n_channels)
     for models in usable.batches(joint.pairs, 1):

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..core.blocks import count_windows
 from ..core.moments import Moments, accumulate
-from ..core.workers import Workers
+from ..core.workers import thread_count
 from ..inputs.recording import Recording
 from .memory import Job, check_job
 from .network import Network
@@ -43,7 +43,6 @@ def sum_moments(
     recording: Recording,
     network: Network,
     order: int,
-    workers: Workers,
     blocks: list[np.ndarray] | None = None,
 ) -> Moments:
     """Sum the moments: of each of these ``blocks`` of spans, or of all data as one."""
@@ -51,13 +50,12 @@ def sum_moments(
     check_amount(recording, spans, order, network.model_size)
     blocks = blocks or [spans]
     job = Job(network, order, recording.size, len(blocks), len(spans))
-    check_job(job, workers.n_threads, recording.held)
+    check_job(job, thread_count(), recording.held)
     return accumulate(
         recording.read,
         blocks,
         order,
         network.signal_pairs,
-        workers,
         intercept=len(spans) == 1,
         n_means=len(spans),
         floor=recording.floor,

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core.blocks import MOST_BLOCKS
 from ..core.reversal import Terms
-from ..core.workers import Workers
+from ..core.workers import map_jobs
 from ..inputs.recording import Recording
 from .measuring import Measured, Quantities, measure_recording
 from .preparing import Prepared
@@ -58,23 +58,22 @@ def measure(
     prepared: Prepared,
     quantities: Quantities,
     windows: Windows | None,
-    workers: Workers,
 ) -> Measured:
     """Measure the links. Windows add a last axis, with NaN for too little data."""
     if windows is None:
-        return measure_recording(prepared.recording, prepared, quantities, workers)
+        return measure_recording(prepared.recording, prepared, quantities)
     stacked = _Stack(prepared, quantities, len(windows.starts))
 
-    def in_window(start: int, workers: Workers) -> Measured | TooLittleDataError:
+    def in_window(start: int) -> Measured | TooLittleDataError:
         try:
             part = cut_window(prepared.signals, start, windows.length, prepared.decim)
-            return measure_recording(part, prepared, quantities, workers)
+            return measure_recording(part, prepared, quantities)
         except TooLittleDataError as error:
             return error
 
     refusal = None
     for time, found in enumerate(
-        workers.share(in_window, windows.starts.tolist(), "Windows")
+        map_jobs(in_window, windows.starts.tolist(), "Windows")
     ):
         if isinstance(found, Measured):
             stacked.put(time, found)

@@ -8,7 +8,6 @@ from typing import NamedTuple
 from ..analysis.checking import check_prepared
 from ..analysis.ordering import Choice
 from ..analysis.preparing import Prepared, running, with_order
-from ..core.workers import Workers
 from ..diagnostics.api import diagnose_prepared
 from ..results import ReversalCheck
 from ..results.interactions import Interactions
@@ -32,24 +31,24 @@ class Lags(NamedTuple):
 def choose_lags(recording: OpenRecording, decim: int | None) -> Lags:
     """Return the lags that suit a recording, at this or at its own decimation."""
     options = replace(recording.options, shared_decim=decim)
-    with running(options) as workers:
-        prepared = with_order(recording.prepare(options, workers), workers)
+    with running(options):
+        prepared = with_order(recording.prepare(options))
     return Lags(prepared.decim, prepared.decim * int(prepared.order))
 
 
 def analyse(recording: OpenRecording, shared: Lags | None) -> Findings:
     """Analyse a recording, at its own lags or at those that a study shares."""
     options = replace(recording.options, shared_decim=shared.decim if shared else None)
-    with running(options) as workers:
-        prepared = recording.prepare(options, workers)
+    with running(options):
+        prepared = recording.prepare(options)
         if shared is None:
-            ordered = with_order(prepared, workers)
+            ordered = with_order(prepared)
         else:
             ordered = _at_order(prepared, shared.order)
-        check = check_prepared(ordered, recording.recipe.thresholds, workers)
+        check = check_prepared(ordered, recording.recipe.thresholds)
         assert isinstance(check, ReversalCheck)  # as epochs are always pooled
-        diagnosis = diagnose_prepared(ordered, workers)
-        return Findings(check, diagnosis, _interactions(recording, prepared, workers))
+        diagnosis = diagnose_prepared(ordered)
+        return Findings(check, diagnosis, _interactions(recording, prepared))
 
 
 def _at_order(prepared: Prepared, order: int) -> Prepared:
@@ -65,21 +64,19 @@ def _at_order(prepared: Prepared, order: int) -> Prepared:
     )
 
 
-def _interactions(
-    recording: OpenRecording, prepared: Prepared, workers: Workers
-) -> Interactions | None:
+def _interactions(recording: OpenRecording, prepared: Prepared) -> Interactions | None:
     """Search if that was asked for. Unasked, search a cap, and only warn on failure."""
     wish = recording.recipe.interactions
     if not wish:
         return None
     if wish is True or recording.forward is not None:
-        return _search(recording, _as_channels(recording, prepared, workers), workers)
+        return _search(recording, _as_channels(recording, prepared))
     if not _is_cap(recording, recording.data.ch_names):
         return None
     try:
-        channels = _as_channels(recording, prepared, workers)
+        channels = _as_channels(recording, prepared)
         if _is_cap(recording, channels.signals.names):
-            return _search(recording, channels, workers)
+            return _search(recording, channels)
     except ValueError as error:
         warn(f"Interacting sources were not searched for. {error}")
     return None
@@ -91,9 +88,7 @@ def _is_cap(recording: OpenRecording, names: list[str]) -> bool:
     return sum(kind in _SCALP for kind in types) >= _FEWEST_FOR_SEARCH
 
 
-def _as_channels(
-    recording: OpenRecording, prepared: Prepared, workers: Workers
-) -> Prepared:
+def _as_channels(recording: OpenRecording, prepared: Prepared) -> Prepared:
     """Return all picked channels, preparing again if the check mixed or left some."""
     options = prepared.options
     if options.nodes is None and options.indices is None and not options.orthogonalize:
@@ -108,16 +103,13 @@ def _as_channels(
         conditional=False,
         orthogonalize=False,
     )
-    return recording.prepare(of_channels, workers)
+    return recording.prepare(of_channels)
 
 
-def _search(
-    recording: OpenRecording, channels: Prepared, workers: Workers
-) -> Interactions:
+def _search(recording: OpenRecording, channels: Prepared) -> Interactions:
     return interactions_of(
         channels,
         recording.data.info,
-        workers,
         forward=recording.forward,
         labels=recording.labels,
         rng=recording.recipe.thresholds.rng,

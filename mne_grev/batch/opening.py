@@ -9,7 +9,6 @@ import mne
 
 from ..analysis.options import Options
 from ..analysis.preparing import Prepared, prepare
-from ..core.workers import Workers
 from .reading.anatomy import ATLAS, are_regions, essence
 from .reading.epoching import cut_epochs
 from .reading.montage import place_electrodes, respell
@@ -70,7 +69,7 @@ class OpenRecording:
             "thresholds": vars(self.recipe.thresholds),
         }
 
-    def prepare(self, options: Options, workers: Workers) -> Prepared:
+    def prepare(self, options: Options) -> Prepared:
         """Cut any epochs and clean the data, and record all steps and the subject."""
         data, steps = self.data, self._steps
         load_if_rates_differ(data)
@@ -78,7 +77,7 @@ class OpenRecording:
             with mne.use_log_level("warning"):
                 data, step = cut_epochs(data, self._events, options.tmin, options.tmax)
             steps = [*steps, step]
-        prepared = prepare(data, options, workers)
+        prepared = prepare(data, options)
         provenance = replace(
             prepared.provenance,
             steps=[*steps, *prepared.provenance.steps],

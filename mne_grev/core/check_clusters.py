@@ -17,7 +17,6 @@ from .blocks import FEWEST_BLOCKS, MOST_BLOCKS
 from .clusters import CLUSTER_ALPHA, Coordinates, Neighbours, Scoring, cluster_threshold
 from .linear_model import Regressors
 from .resampling import Family
-from .workers import Workers
 
 _LOWEST_P = 1e-300  # keeps the t of a p-value finite
 
@@ -79,8 +78,6 @@ class BlockFlips:
         The number of sign patterns, with that of the data.
     rng : numpy.random.Generator
         Their source.
-    workers : Workers
-        The threads.
     """
 
     shares: np.ndarray
@@ -88,7 +85,6 @@ class BlockFlips:
     axes: Coordinates
     n_permutations: int
     rng: np.random.Generator
-    workers: Workers
 
     def correct(
         self,
@@ -123,7 +119,7 @@ class BlockFlips:
         scoring = Scoring(1)
         if any(labels is not None for labels in self.axes):
             scoring = Scoring(1, Neighbours.of(tested, self.axes), threshold)
-        null = family.null(scoring, self.n_permutations, self.rng, self.workers)
+        null = family.null(scoring, self.n_permutations, self.rng)
         for p, out in zip(maps, corrected, strict=True):
             t, passing = np.zeros(len(family.testable)), p[tested] < CLUSTER_ALPHA
             t[passing] = -special.stdtrit(

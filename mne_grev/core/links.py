@@ -16,7 +16,7 @@ from .models import Models, link_ends
 from .moments import Moments
 from .scores import Crossed
 from .stats import f_test, robust_test
-from .workers import Workers
+from .workers import map_tasks
 
 # Larger batches leave the processor's cache, and share worse among threads.
 _MOST_MODELS = 512
@@ -94,7 +94,6 @@ def estimate_links(
     moments: Moments,
     batches: list[Models],
     estimator: Estimator,
-    workers: Workers,
     *,
     test: str | None = None,
     reverse: bool = False,
@@ -109,8 +108,6 @@ def estimate_links(
         The models.
     estimator : Regression | StateSpace | Spectral
         The kind of GC.
-    workers : Workers
-        The threads.
     test : {"robust", "f"} | None
         The test. The robust one needs blocks.
     reverse : bool
@@ -127,7 +124,7 @@ def estimate_links(
 
     size = sum(models.channels.size * models.channels.shape[-1] for models in batches)
     size *= (moments.order + 1) ** 2 * (len(moments.counts) + 4)
-    answers = workers.map(work, batches, size, "Fitting")
+    answers = map_tasks(work, batches, size, "Fitting")
     ways = [_join(each) for each in zip(*answers, strict=True)]
     return LinkEstimates(link_ends(batches), ways)
 

@@ -16,7 +16,7 @@ import numpy as np
 from .blocks import Chunk, Reader, chunks, count_windows
 from .models import distinct
 from .products import ChannelPairs, lagged_products
-from .workers import Workers
+from .workers import map_tasks
 
 # White noise at -110 dB of each channel's power keeps filtered data factorisable.
 NOISE_FLOOR = 1e-11
@@ -191,7 +191,6 @@ def accumulate(
     blocks: list[np.ndarray],
     order: int,
     pairs: ChannelPairs,
-    workers: Workers,
     *,
     intercept: bool = False,
     n_means: int = 0,
@@ -209,8 +208,6 @@ def accumulate(
         The number of lags.
     pairs : ChannelPairs
         The channel pairs to keep.
-    workers : Workers
-        The threads.
     intercept : bool
         Whether the models will have an intercept.
     n_means : int
@@ -241,7 +238,7 @@ def accumulate(
 
     tasks = list(chunks(blocks, max(_CHUNK, 2**16 // n)))
     counts = np.array([count_windows(spans) for spans in blocks])
-    answers = workers.map(work, tasks, n * counts.sum(), "Reading")
+    answers = map_tasks(work, tasks, n * counts.sum(), "Reading")
     for chunk, (some_products, some_sums) in zip(tasks, answers, strict=True):
         products[:, chunk.block] += some_products
         sums[:, chunk.block, 0] += some_sums

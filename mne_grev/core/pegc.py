@@ -14,7 +14,7 @@ from .links import fit_reductions
 from .models import Models
 from .moments import Moments
 from .stats import t_test
-from .workers import Workers
+from .workers import map_tasks
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,6 @@ def predictive_error_test(
     moments: Moments,
     batches: list[Models],
     read: Reader,
-    workers: Workers,
     reverse: bool = False,
 ) -> list[np.ndarray]:
     """Return the one-sided paired t-test's p-values, for each direction of time.
@@ -100,7 +99,7 @@ def predictive_error_test(
 
     n = count_windows(spans)
     size = n * sum(f.weights[0][..., 0].size for f in filters)
-    answers = workers.map(work, list(chunks([spans], 2048)), size, "Testing")
+    answers = map_tasks(work, list(chunks([spans], 2048)), size, "Testing")
     mean, square = sum(answers, np.zeros((2, 1))) / n
     error = np.sqrt(np.maximum(square - mean**2, 0) / (n - 1))
     return np.split(t_test(mean, error, n - 1), n_ways)

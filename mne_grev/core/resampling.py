@@ -17,7 +17,7 @@ import numpy as np
 
 from .clusters import Scoring
 from .linear_model import Estimate, LinearModel, Regressors
-from .workers import Workers
+from .workers import map_tasks
 
 # A batch of draws holds about this many t values, within the numbers of draws that make
 # a matrix product efficient. It is worked through in tiles that fit in the cache.
@@ -186,7 +186,6 @@ class Family:
         scoring: Scoring,
         n_permutations: int,
         rng: np.random.Generator,
-        workers: Workers,
     ) -> Null:
         """Find the largest score of each of ``n_permutations - 1`` rearrangements.
 
@@ -198,11 +197,11 @@ class Family:
         if self.regressors.is_difference:
             orders = rng.permuted(np.tile(np.arange(n), (n_draws, 1)), axis=1)
             schemes.append(Draws(orders, shuffles=True))
-        maxima = [self._largest(draws, scoring, workers) for draws in schemes]
+        maxima = [self._largest(draws, scoring) for draws in schemes]
         precision = np.finfo(self._parts[0].residuals.dtype).eps
         return Null(maxima, tolerance=float(np.sqrt(precision)))
 
-    def _largest(self, draws: Draws, scoring: Scoring, workers: Workers) -> np.ndarray:
+    def _largest(self, draws: Draws, scoring: Scoring) -> np.ndarray:
         n_draws, n_tests = len(draws.table), len(self.residual_variance)
 
         def work(table: np.ndarray) -> np.ndarray:
@@ -213,7 +212,7 @@ class Family:
 
         size = _batch_size(n_tests)
         batches = [draws.table[i : i + size] for i in range(0, n_draws, size)]
-        answers = workers.map(work, batches, n_draws * n_tests, "Permuting")
+        answers = map_tasks(work, batches, n_draws * n_tests, "Permuting")
         return np.sort(np.concatenate([[], *answers]))
 
 

@@ -1,4 +1,7 @@
-"""Threads for the batched stages, with BLAS held to one thread each."""
+"""Threads for the batched stages, with BLAS held to one thread each.
+
+Work runs in the calling thread, unless it is within :func:`start_workers`.
+"""
 
 from __future__ import annotations
 
@@ -8,6 +11,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar
@@ -20,8 +24,8 @@ Progress = Callable[[Iterable[Any], int, str], Iterable[Any]]
 
 # A stage that touches fewer array elements than this is done before threads pay off.
 _WORTH_THREADS = 400_000
-# With this many items for each, the threads finish at nearly the same time.
-_ITEMS_A_THREAD = 3
+# With this many items per thread, the threads finish at nearly the same time.
+_ITEMS_PER_THREAD = 3
 
 
 @cache
@@ -69,59 +73,23 @@ _LIMIT = _BlasLimit()
 
 @dataclass(frozen=True)
 class Workers:
-    """Runs tasks on threads and returns their answers in order."""
+    """The number of threads that work may use, and what shows its progress."""
 
     n_threads: int = 1
     progress: Progress | None = None
 
-    def map(
-        self,
-        function: Callable[[Item], Answer],
-        items: Sequence[Item],
-        size: float,
-        label: str,
-    ) -> Iterable[Answer]:
-        """Apply ``function`` to ``items``, which touch ``size`` elements in all."""
-        if size < _WORTH_THREADS:
-            return map(function, items)
-        answers = self._in_parallel(function, items)
-        return self.progress(answers, len(items), label) if self.progress else answers
 
-    def share(
-        self,
-        function: Callable[[Item, Workers], Answer],
-        items: Sequence[Item],
-        label: str,
-    ) -> Iterable[Answer]:
-        """Apply ``function`` to large items, and give it the threads that it may use.
+_ALONE = Workers()
+_WORKERS = ContextVar("workers", default=_ALONE)
 
-        With enough items each thread takes whole ones, which leaves none waiting.
-        """
-        if len(items) >= _ITEMS_A_THREAD * self.n_threads:
-            answers = self._in_parallel(lambda item: function(item, Workers()), items)
-        else:
-            answers = (function(item, self) for item in items)
-        return self.progress(answers, len(items), label) if self.progress else answers
 
-    def _in_parallel(
-        self, function: Callable[[Item], Answer], items: Sequence[Item]
-    ) -> Iterator[Answer]:
-        if self.n_threads == 1:
-            yield from map(function, items)
-        elif len(items) == 1:
-            with _blas().limit(limits=self.n_threads):
-                answer = function(items[0])
-            yield answer
-        else:
-            # Few tasks are in flight, so that finished answers do not pile up.
-            pending: deque[Future[Answer]] = deque()
-            with ThreadPoolExecutor(self.n_threads) as pool:
-                for item in items:
-                    pending.append(pool.submit(function, item))
-                    if len(pending) > 2 * self.n_threads:
-                        yield pending.popleft().result()
-                while pending:
-                    yield pending.popleft().result()
+@contextmanager
+def _using(workers: Workers) -> Iterator[Workers]:
+    token = _WORKERS.set(workers)
+    try:
+        yield workers
+    finally:
+        _WORKERS.reset(token)
 
 
 @contextmanager
@@ -132,4 +100,64 @@ def start_workers(
     with _LIMIT.hold() as allowed:
         if n_jobs is not None and n_jobs < 0:
             n_jobs = max(1, allowed + 1 + n_jobs)
-        yield Workers(n_jobs or allowed, progress)
+        with _using(Workers(n_jobs or allowed, progress)) as workers:
+            yield workers
+
+
+def thread_count() -> int:
+    """Return the number of threads that work may use here."""
+    return _WORKERS.get().n_threads
+
+
+def map_tasks(
+    function: Callable[[Item], Answer], items: Sequence[Item], size: float, label: str
+) -> Iterable[Answer]:
+    """Apply ``function`` to ``items``, which touch ``size`` array elements in all."""
+    if size < _WORTH_THREADS:
+        return map(function, items)
+    return _shown(_in_parallel(function, items), len(items), label)
+
+
+def map_jobs(
+    function: Callable[[Item], Answer], items: Sequence[Item], label: str
+) -> Iterable[Answer]:
+    """Apply a ``function`` that can use threads itself to large ``items``.
+
+    With enough items each thread takes whole ones, which leaves none waiting.
+    """
+    enough = len(items) >= _ITEMS_PER_THREAD * thread_count()
+    answers = _in_parallel(function, items) if enough else map(function, items)
+    return _shown(answers, len(items), label)
+
+
+def _shown(answers: Iterable[Answer], total: int, label: str) -> Iterable[Answer]:
+    progress = _WORKERS.get().progress
+    return progress(answers, total, label) if progress else answers
+
+
+def _in_parallel(
+    function: Callable[[Item], Answer], items: Sequence[Item]
+) -> Iterator[Answer]:
+    """Yield the answers in order. The function gets no further threads."""
+    n_threads = thread_count()
+
+    def alone(item: Item) -> Answer:
+        with _using(_ALONE):
+            return function(item)
+
+    if n_threads == 1:
+        yield from map(alone, items)
+    elif len(items) == 1:
+        with _blas().limit(limits=n_threads):
+            answer = alone(items[0])
+        yield answer
+    else:
+        # Few tasks are in flight, so that finished answers do not pile up.
+        pending: deque[Future[Answer]] = deque()
+        with ThreadPoolExecutor(n_threads) as pool:
+            for item in items:
+                pending.append(pool.submit(alone, item))
+                if len(pending) > 2 * n_threads:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()

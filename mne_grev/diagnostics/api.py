@@ -7,7 +7,6 @@ from typing import Any
 from ..analysis.keywords import shared_keywords
 from ..analysis.options import Options
 from ..analysis.preparing import Prepared, prepare, running
-from ..core.workers import Workers
 from .diagnosis import Diagnosis
 from .evidence import gather
 
@@ -39,10 +38,10 @@ def diagnose(data: Any, **keywords: Any) -> Diagnosis:
         to fit give a finding, not an error.
     """
     options = Options(**keywords)
-    with running(options) as workers:
-        return diagnose_prepared(prepare(data, options, workers), workers)
+    with running(options):
+        return diagnose_prepared(prepare(data, options))
 
 
-def diagnose_prepared(prepared: Prepared, workers: Workers) -> Diagnosis:
+def diagnose_prepared(prepared: Prepared) -> Diagnosis:
     """Diagnose data that are prepared, with or without their order."""
-    return Diagnosis(gather(prepared, workers))
+    return Diagnosis(gather(prepared))

@@ -14,7 +14,6 @@ from ..analysis.summing import TooLittleDataError
 from ..analysis.usable import Usable
 from ..core.blocks import count_windows
 from ..core.linalg import RANK_TOLERANCE
-from ..core.workers import Workers
 from ..inputs.hum import find_hum
 from ..inputs.options import CleaningOptions
 from ..schema.provenance import Provenance
@@ -60,14 +59,14 @@ class Evidence:
         return np.where(self.flat, np.nan, rms.max(axis=1) / rms.min(axis=1))
 
 
-def gather(prepared: Prepared, workers: Workers) -> Evidence:
+def gather(prepared: Prepared) -> Evidence:
     """Measure the signals, and the models that the analysis would fit."""
     signals, cleaning = prepared.signals, prepared.fitted.cleaning
     if not len(signals.spans(1)):
         raise TooLittleDataError("Too little data: no two samples are contiguous.")
     n = len(prepared.network.names)
     whole = replace(prepared.network, wanted=~np.eye(n, dtype=bool))
-    moments = lagged_moments(signals, whole, 1, workers)
+    moments = lagged_moments(signals, whole, 1)
     usable = Usable.of(whole, moments, signals.silent_channels())
     low_pass, shares = cleaning.content.low_pass, cleaning.content.shares
     live = shares[shares.any(axis=1)] if shares.any() else np.nan * shares
@@ -87,7 +86,7 @@ def gather(prepared: Prepared, workers: Workers) -> Evidence:
         spectrum=np.array([cleaning.content.freqs, np.median(live, axis=0)]),
         edge=low_pass.edge if low_pass else None,
         lines_left=[] if leaked else left.lines,
-        fitted=_examine(prepared, workers),
+        fitted=_examine(prepared),
     )
 
 
@@ -100,14 +99,14 @@ def _numbered(names: list[str]) -> list[str]:
     return found
 
 
-def _examine(prepared: Prepared, workers: Workers) -> Examined:
+def _examine(prepared: Prepared) -> Examined:
     """Choose the order and examine the models. A refusal is a finding, not an error."""
     recording, network, examined = prepared.recording, prepared.network, Examined()
     try:
         if prepared.choice is None:
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "The order chosen")  # a finding too
-                prepared = with_order(prepared, workers)
+                prepared = with_order(prepared)
         highest = max(1, int(np.max(prepared.order)))
         n_samples = count_windows(recording.spans(highest))
         if prepared.options.window:
@@ -115,8 +114,8 @@ def _examine(prepared: Prepared, workers: Workers) -> Examined:
             n_samples = min(n_samples, each * len(recording.units))
         order, ceiling = prepared.order * prepared.decim, prepared.settings.max_order
         examined = Examined(order, ceiling, n_samples, network.model_size * highest)
-        equations = examine_models(recording, network, prepared.order, workers)
-        robustness = examine_robustness(prepared, workers)
+        equations = examine_models(recording, network, prepared.order)
+        robustness = examine_robustness(prepared)
     except ValueError as error:
         return replace(examined, refusal=str(error))
     return replace(examined, equations=equations, robustness=robustness)

@@ -16,7 +16,7 @@ from ..core.grams import total_gram
 from ..core.linalg import WORKSPACE, spectral_radius, whitener
 from ..core.models import Models
 from ..core.moments import Moments, accumulate
-from ..core.workers import Workers
+from ..core.workers import map_tasks
 from ..inputs.recording import Recording
 from ..utils.limits import check_memory
 
@@ -63,9 +63,7 @@ class Equations:
 NO_EQUATIONS = Equations(np.zeros(0, int), np.zeros(0), np.zeros(0), np.zeros(0))
 
 
-def lagged_moments(
-    recording: Recording, network: Network, lags: int, workers: Workers
-) -> Moments:
+def lagged_moments(recording: Recording, network: Network, lags: int) -> Moments:
     """Sum moments on which nothing is fitted, so that any amount of data will do."""
     spans, pairs = recording.spans(lags), network.signal_pairs
     check_memory(
@@ -78,7 +76,6 @@ def lagged_moments(
         [spans],
         lags,
         pairs,
-        workers,
         intercept=len(spans) == 1,
         floor=recording.floor,
     )
@@ -142,21 +139,21 @@ def _examine(own: Moments, longer: Moments | None, models: Models) -> np.ndarray
 
 
 def examine_models(
-    recording: Recording, network: Network, order: int | np.ndarray, workers: Workers
+    recording: Recording, network: Network, order: int | np.ndarray
 ) -> Equations:
     """Fit the network's models, at one order or each at its own, and examine them."""
     pairs = sample_pairs(network, max(1, int(np.max(order))))
     found, n_models, m = [np.zeros((4, 0))], 0, network.model_size
     for p in np.unique(order)[np.unique(order) > 0].tolist():
-        own = sum_moments(recording, network, p, workers)
+        own = sum_moments(recording, network, p)
         lags = _residual_lags(recording, p, m)
-        longer = lagged_moments(recording, network, p + lags, workers) if lags else None
+        longer = lagged_moments(recording, network, p + lags) if lags else None
         size = ((p + lags + 1) * m) ** 2
         usable = Usable.of(network, own, recording.silent_channels())
         batches = usable.batches(pairs & (order == p), max(1, WORKSPACE // size))
         count = sum(models.nodes[..., 0].size for models in batches)
         work = partial(_examine, own, longer)
-        found += workers.map(work, batches, count * size, "Examining models")
+        found += map_tasks(work, batches, count * size, "Examining models")
         n_models += count
     variable, radius, predictable, p_white = np.concatenate(found, axis=1)
     sampled = bool((pairs != network.pairs).any())

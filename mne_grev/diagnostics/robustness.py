@@ -11,7 +11,6 @@ from ..analysis.ordering import Choice
 from ..analysis.preparing import Prepared
 from ..core.blocks import count_windows
 from ..core.frames import evenly
-from ..core.workers import Workers
 from ..inputs.recording import Recording
 from ..inputs.segments import cut
 from ..results.correction import adjust_p
@@ -46,11 +45,11 @@ class Robustness:
     double_order: float = np.nan
 
 
-def examine_robustness(prepared: Prepared, workers: Workers) -> Robustness:
+def examine_robustness(prepared: Prepared) -> Robustness:
     """Check the pooled data, broadband, and check its confirmed links again."""
     order, network = np.asarray(prepared.order), prepared.network
     sampled = network.wanted & sample_pairs(network, max(1, int(order.max())))
-    p_link, _ = _check(prepared, prepared.recording, sampled, order, workers)
+    p_link, _ = _check(prepared, prepared.recording, sampled, order)
     confirmed = np.flatnonzero(adjust_p(p_link, "fdr") <= LEVEL)
     if not len(confirmed):
         return Robustness()
@@ -59,9 +58,7 @@ def examine_robustness(prepared: Prepared, workers: Workers) -> Robustness:
 
     def again(recording: Recording, order: np.ndarray) -> np.ndarray:
         try:
-            return np.array(_check(prepared, recording, links, order, workers))[
-                :, links
-            ]
+            return np.array(_check(prepared, recording, links, order))[:, links]
         except ValueError:  # too little data, or too much memory, for that order
             return np.full((2, links.sum()), np.nan)
 
@@ -86,14 +83,13 @@ def _check(
     recording: Recording,
     wanted: np.ndarray,
     order: np.ndarray,
-    workers: Workers,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return ``p_link`` and mTRGC of some links."""
     network = replace(prepared.network, wanted=wanted)
     choice = Choice(order * network.pairs if order.ndim else int(order))
     some = replace(prepared, network=network, choice=choice, axis=None)
     found = measure_recording(
-        recording, some, Quantities.of(some, reverse=True), workers
+        recording, some, Quantities.of(some, reverse=True)
     ).measures
     return np.maximum(found["p_gc"], found["p_mtrgc"]), found["mtrgc"]
 

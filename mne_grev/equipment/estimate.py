@@ -9,7 +9,6 @@ import numpy as np
 
 from ..core.blocks import Reader
 from ..core.frames import evenly, frame_starts
-from ..core.workers import Workers
 from . import layouts
 from .filters import Response, read_corrected
 from .fitting import Fit
@@ -61,7 +60,6 @@ def estimate(
     places: np.ndarray,
     segments: np.ndarray,
     sfreq: float,
-    workers: Workers,
 ) -> Estimate:
     """Measure the equipment of channels of one type, or raise :class:`CannotTell`.
 
@@ -72,7 +70,7 @@ def estimate(
         read, places = partial(read_rows, read, found.live), places[found.live]
     starts = frame_starts(segments, found.length + 1, found.length // 2)
     n_first = min(max(_FIRST_FRAMES, len(starts) // 4), _MOST_FRAMES)
-    spectra = cross_spectra(read, found, _in_runs(starts, n_first), workers)
+    spectra = cross_spectra(read, found, _in_runs(starts, n_first))
     try:
         fit, evident = search(spectra, found)
     except CannotTell:
@@ -90,7 +88,7 @@ def estimate(
     corrected = partial(read_corrected, read, segments, result.response.inverse_taps())
     bins = np.rint(fit.spectra.freqs * found.length / (2 * np.pi)).astype(int)
     starts = _in_runs(starts, _MOST_FRAMES)
-    spectra = cross_spectra(corrected, replace(found, bins=bins), starts, workers)
+    spectra = cross_spectra(corrected, replace(found, bins=bins), starts)
     fit = replace(fit, response=result.response, removed=result.response.terms)
     fit = replace(fit, spectra=spectra).converged().pruned().with_shapes()
     doubtful = found.live[fit.misfit() > _MISFIT]

@@ -16,7 +16,7 @@ from ..core.frames import (
     read_frames,
     typical_length,
 )
-from ..core.workers import Workers
+from ..core.workers import map_tasks
 
 # Frames last about a quarter of a second, within these numbers of samples. Segments
 # that are shorter still can be cut into frames down to the third number.
@@ -171,9 +171,7 @@ class CrossSpectra:
         return pooled.reshape(-1, *self.values.shape[1:])
 
 
-def cross_spectra(
-    read: Reader, found: Survey, starts: np.ndarray, workers: Workers
-) -> CrossSpectra:
+def cross_spectra(read: Reader, found: Survey, starts: np.ndarray) -> CrossSpectra:
     """Average the cross-spectra of the differenced frames that begin at ``starts``.
 
     ``read`` returns the live rows alone.
@@ -194,7 +192,7 @@ def cross_spectra(
     n_frames = len(starts)
     tasks = np.array_split(starts, 1 + n_frames // _FRAMES_A_TASK)
     values = np.zeros((len(found.bins), n, n), np.complex64)
-    for part in workers.map(work, tasks, n * length * n_frames, "Measuring delays"):
+    for part in map_tasks(work, tasks, n * length * n_frames, "Measuring delays"):
         values += part
     power = np.einsum("fii->f", values).real / n
     values /= np.where(power > 0, power, 1)[:, None, None]

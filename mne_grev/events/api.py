@@ -104,10 +104,10 @@ def contrast(
     if options.per_pair:
         raise ValueError("A contrast uses one order for all pairs. Leave out per_pair.")
 
-    with running(options) as workers:
+    with running(options):
         epochs, trials = choose_trials(epochs, a, b, covariate)
         design = _design(b, baseline, covariate)
-        prepared, sides = prepare_sides(epochs, trials, options, workers)
+        prepared, sides = prepare_sides(epochs, trials, options)
         windows = Windows.of(prepared)
         spans = choose_spans(prepared.signals, windows, baseline)
         axes = cell_coordinates(prepared, windows)
@@ -123,8 +123,8 @@ def contrast(
         counts = trials.counts if covariate is None else [sum(trials.counts)]
         provenance = replace(prepared.provenance, n_trials=counts)
         prepared = replace(prepared, settings=settings, provenance=provenance)
-        found = Meter(prepared, sides, measure, workers).contrast(spans)
-        measures = judge(found, spans, axes, inference, workers)
+        found = Meter(prepared, sides, measure).contrast(spans)
+        measures = judge(found, spans, axes, inference)
     if windows is None:
         measures = {name: values[..., 0] for name, values in measures.items()}
     result = build_result(

@@ -23,7 +23,7 @@ from ..analysis.preparing import Prepared
 from ..analysis.summing import TooLittleDataError
 from ..analysis.windows import cut_window, joint_notes
 from ..core.resampling import workspace
-from ..core.workers import Workers
+from ..core.workers import thread_count
 from ..group.bias import least_variance, unbiased
 from ..results import ReversalCheck
 from ..utils.limits import check_memory
@@ -94,7 +94,6 @@ class Meter:
     prepared: Prepared
     sides: list[Side]
     measure: str
-    workers: Workers
     fits: list[Measured] = field(default_factory=list)
 
     def contrast(self, spans: Spans) -> Contrasted:
@@ -137,7 +136,7 @@ class Meter:
         n_spans_held = _SPANS_AT_WORK + n_baselines * len(self.sides)
         working = n_tests / shape[-1] * n_blocks * n_spans_held / 2
         check_memory(
-            kept + working + self.workers.n_threads * workspace(n_tests) / 2,
+            kept + working + thread_count() * workspace(n_tests) / 2,
             f"{n_tests:,} tests on {n_blocks} blocks of epochs",
             "Pick fewer channels, frequencies or windows, or use bands=",
         )
@@ -149,9 +148,7 @@ class Meter:
         """Check one side in one span."""
         prepared = self.prepared
         part = cut_window(side.signals, *span, prepared.decim)
-        measured = measure_recording(
-            part, prepared, self._quantities, self.workers, side.blocks
-        )
+        measured = measure_recording(part, prepared, self._quantities, side.blocks)
         if measured.shares is None:
             raise TooLittleDataError("No link can be measured: the channels are flat.")
         self.fits.append(replace(measured, measures={}, terms={}))

@@ -10,7 +10,6 @@ import numpy as np
 from ..analysis.options import Options
 from ..analysis.preparing import Prepared, prepare, with_order
 from ..core.blocks import MOST_BLOCKS
-from ..core.workers import Workers
 from ..inputs.evoked import contrast_epochs
 from ..inputs.recording import Recording
 from ..inputs.steps import Place, Step
@@ -54,16 +53,16 @@ class _Weigh(Step):
 
 
 def prepare_sides(
-    epochs: object, trials: Trials, options: Options, workers: Workers
+    epochs: object, trials: Trials, options: Options
 ) -> tuple[Prepared, list[Side]]:
     """Clean all epochs together, choose one order, and part them into the sides."""
     covariate = trials.covariate
     if covariate is None or not options.remove_evoked:
-        prepared = prepare(epochs, options, workers, groups=trials.side)
+        prepared = prepare(epochs, options, groups=trials.side)
     else:
         # Unpooled epochs just lose their average, and each still has its own covariate.
         unpooled = replace(options, pool=False)
-        prepared = prepare(epochs, unpooled, workers, groups=trials.side)
+        prepared = prepare(epochs, unpooled, groups=trials.side)
         signals, _ = contrast_epochs(_without_slope(prepared.signals, covariate))
         sentence = "Removed the evoked response's slope along the covariate."
         steps = [*prepared.provenance.steps, sentence]
@@ -75,7 +74,7 @@ def prepare_sides(
             settings=replace(prepared.settings, pool=True),
             provenance=replace(prepared.provenance, steps=steps),
         )
-    prepared = with_order(prepared, workers)
+    prepared = with_order(prepared)
     return prepared, _part(prepared.signals, trials)
 
 

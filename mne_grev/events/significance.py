@@ -7,7 +7,6 @@ import numpy as np
 from ..core.clusters import Coordinates
 from ..core.linear_model import Estimate, Regressors
 from ..core.resampling import Family
-from ..core.workers import Workers
 from ..group.inference import Inference, scatter
 from ..results.correction import PERMUTATIONS
 from .effects import Contrasted
@@ -19,7 +18,6 @@ def judge(
     spans: Spans,
     axes: Coordinates,
     inference: Inference,
-    workers: Workers,
 ) -> dict[str, np.ndarray]:
     """Return a contrast's measures. The baseline's own spans get no p-values."""
     value, deviations, least, unsteady = found.effect
@@ -45,8 +43,6 @@ def judge(
         values = deviations[:, tested]
         values += value[tested]
         family = Family.fit(values, regressors)
-        corrected = inference.correct(
-            family, measures["t"][tested], tested, axes, workers
-        )
+        corrected = inference.correct(family, measures["t"][tested], tested, axes)
         measures |= scatter(corrected, tested)
     return measures | found.means

@@ -16,7 +16,6 @@ from ..core.clusters import (
 )
 from ..core.linear_model import Estimate, Regressors
 from ..core.resampling import Family, lowest_p
-from ..core.workers import Workers
 from ..results.correction import CORRECTIONS, PERMUTATIONS
 from ..utils.messages import warn
 from ..utils.validation import (
@@ -95,7 +94,6 @@ class Inference:
         t: np.ndarray,
         tested: np.ndarray,
         axes: Coordinates,
-        workers: Workers,
     ) -> dict[str, np.ndarray]:
         """Rank each ``t`` among resampled ones, if the correction is of that kind.
 
@@ -110,7 +108,7 @@ class Inference:
             threshold = cluster_threshold(level, self.tail, family.dof)
             scoring = Scoring(self.tail, neighbours, threshold)
         rng = np.random.default_rng(self.rng)
-        null = family.null(scoring, self.n_permutations, rng, workers)
+        null = family.null(scoring, self.n_permutations, rng)
         return {f"p_{method}": null.p(scoring.scores(t))}
 
     def warn_if_powerless(self, regressors: Regressors, rows: str, advice: str) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..core.linear_model import Regressors
 from ..core.resampling import Family, workspace
-from ..core.workers import start_workers
+from ..core.workers import start_workers, thread_count
 from ..results import Result
 from ..utils.limits import check_memory
 from ..utils.progress import progress
@@ -62,8 +62,8 @@ def fit_subjects(
     names = all_names(everyone)
     shape = len(names), len(names), *results[0].shape[2:]
 
-    with start_workers(None, progress) as workers:
-        _check_size(len(everyone), math.prod(shape), workers.n_threads)
+    with start_workers(None, progress):
+        _check_size(len(everyone), math.prod(shape), thread_count())
         values, least = (
             stacked.reshape(len(everyone), -1)
             for stacked in gather(everyone, measure, names)
@@ -78,7 +78,7 @@ def fit_subjects(
         inference.warn_if_powerless(regressors, "subjects", advice)
         measures = inference.describe(family.estimate)
         axes = axes_of(results[0])
-        measures |= inference.correct(family, measures["t"], tested, axes, workers)
+        measures |= inference.correct(family, measures["t"], tested, axes)
     warn_on_models(results, minus, regressors)
     if minus:
         values[np.tile(np.isnan(rows), (2, 1))] = np.nan

@@ -12,7 +12,6 @@ import numpy as np
 
 from ..core.blocks import Reader
 from ..core.frames import evenly
-from ..core.workers import Workers
 from ..equipment.estimate import estimate, read_rows
 from ..equipment.filters import Response, convolve, read_corrected
 from ..equipment.search import FEWEST_CHANNELS, CannotTell
@@ -156,7 +155,6 @@ def estimate_alignment(
     names: Sequence[str],
     types: Sequence[str],
     align: str | Mapping[str, float],
-    workers: Workers,
     places: Sequence[int] | None = None,
 ) -> Alignment:
     """Return the correction that the data demand, or the one that ``align`` gives.
@@ -183,7 +181,7 @@ def estimate_alignment(
     for kind, rows in groups.items():
         own = read if len(groups) == 1 else partial(read_rows, read, rows)
         try:
-            found = estimate(own, in_file[rows], segments, sfreq, workers)
+            found = estimate(own, in_file[rows], segments, sfreq)
         except CannotTell as reason:
             reasons[kind] = str(reason)
             continue
@@ -192,7 +190,7 @@ def estimate_alignment(
     systems = [rows for rows in groups.values() if len(rows) >= FEWEST_CHANNELS]
     if len(systems) > 1:
         step = replace(step, record=record)
-        offsets = _between_systems(read, segments, step, systems, workers)
+        offsets = _between_systems(read, segments, step, systems)
         record = with_offsets(record, offsets)
     return replace(step, record=concluded(record, reasons))
 
@@ -202,7 +200,6 @@ def _between_systems(
     segments: np.ndarray,
     step: Alignment,
     systems: list[np.ndarray],
-    workers: Workers,
 ) -> dict[str, float]:
     """Return by name the delays in seconds that each of these sets of rows shares."""
     samples = [evenly(rows, _CHANNELS_A_SYSTEM) for rows in systems]
@@ -211,7 +208,7 @@ def _between_systems(
     if step.changes_data:
         some = partial(read_corrected, some, segments, step.taps[rows])
     try:
-        found = estimate(some, np.arange(len(rows)), segments, step.sfreq, workers)
+        found = estimate(some, np.arange(len(rows)), segments, step.sfreq)
     except CannotTell:
         return {}
     system_of = np.repeat(np.arange(len(systems)), sizes)[found.rows]

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from ..core.blocks import count_windows
-from ..core.workers import Workers
 from ..schema.provenance import Provenance
 from ..utils.limits import check_memory
 from ..utils.names import find_names
@@ -91,7 +90,6 @@ def clean(
     container: Container,
     names: list[str],
     options: CleaningOptions,
-    workers: Workers,
     groups: np.ndarray | None = None,
     known: Cleaning | None = None,
 ) -> Cleaned:
@@ -104,18 +102,16 @@ def clean(
     alignment = (
         known.alignment
         if known
-        else find_alignment(container, projection.channels, options.align, workers)
+        else find_alignment(container, projection.channels, options.align)
     )
     needed = alignment.needs(projection.channels) if alignment else projection.channels
-    screened = screen(container, needed, options, workers, groups)
-    recording = _project(
-        _align(screened.recording, alignment, workers), projection, names
-    )
+    screened = screen(container, needed, options, groups)
+    recording = _project(_align(screened.recording, alignment), projection, names)
 
     hum = known.hum if known else screened.hum
     filters = known.filters if known else _choose_filters(recording, hum, options)
     for step in filters:
-        recording = recording.apply(step, workers)
+        recording = recording.apply(step)
     if not len(recording.segments):
         raise ValueError(f"The data are too short for difference={options.difference}.")
     content = known.content if known else _survey(recording)
@@ -136,7 +132,7 @@ def clean(
 
 
 def find_alignment(
-    container: Container, names: list[str], align: Any, workers: Workers
+    container: Container, names: list[str], align: Any
 ) -> Alignment | None:
     """Estimate the equipment delays on all good channels of these channels' types.
 
@@ -160,15 +156,13 @@ def find_alignment(
         return x if np.isfinite(x.sum()) else np.nan_to_num(x, posinf=0, neginf=0)
 
     return estimate_alignment(
-        read, recording.segments, container.sfreq, group, types, align, workers, places
+        read, recording.segments, container.sfreq, group, types, align, places
     )
 
 
-def _align(
-    recording: Recording, alignment: Alignment | None, workers: Workers
-) -> Recording:
+def _align(recording: Recording, alignment: Alignment | None) -> Recording:
     step = alignment and alignment.on(recording.names, recording.scale)
-    return recording.apply(step, workers) if step and step.changes_data else recording
+    return recording.apply(step) if step and step.changes_data else recording
 
 
 def _project(

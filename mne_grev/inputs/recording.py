@@ -10,7 +10,7 @@ import numpy as np
 
 from ..core.blocks import Reader, count_windows
 from ..core.moments import NOISE_FLOOR
-from ..core.workers import Workers
+from ..core.workers import map_tasks
 from ..utils.limits import check_memory
 from .segments import (
     array_reader,
@@ -176,12 +176,10 @@ class Recording:
                 self.read(start, stop)[:] = 0
         return replace(self, segments=segments)
 
-    def apply(self, step: Step, workers: Workers | None = None) -> Recording:
+    def apply(self, step: Step) -> Recording:
         """Carry out a step: at once if loaded, and otherwise at each read."""
         if self.loaded:
-            changed = replace(
-                self, read=array_reader(self._apply_now(step, workers or Workers()))
-            )
+            changed = replace(self, read=array_reader(self._apply_now(step)))
         else:
             changed = replace(self, read=partial(self._read_through, step))
         first, last = step.trim
@@ -190,7 +188,7 @@ class Recording:
         segments = self.segments + np.array([first, -last])
         return changed._keep(segments[segments[:, 1] > segments[:, 0]])
 
-    def _apply_now(self, step: Step, workers: Workers) -> np.ndarray:
+    def _apply_now(self, step: Step) -> np.ndarray:
         """Apply a step to a few segments at a time, or a few channels of a long one."""
         out = x = self.samples
         units, tasks = self.segment_units, []
@@ -200,7 +198,7 @@ class Recording:
             tasks += [
                 (some, place) for some in np.array_split(stack, min(n_parts, len(x)))
             ]
-        answers = workers.map(lambda task: step.apply(*task), tasks, x.size, "Cleaning")
+        answers = map_tasks(lambda task: step.apply(*task), tasks, x.size, "Cleaning")
         for (stack, place), changed in zip(tasks, answers, strict=True):
             if changed is stack:
                 continue

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.blocks import Chunk, chunk_length, chunks
-from ..core.workers import Workers
+from ..core.workers import map_tasks
 from .recording import Recording
 from .segments import NO_SPANS, merge
 from .steps import Standardise
@@ -33,7 +33,7 @@ class _Look(NamedTuple):
     silences: dict[int, np.ndarray]
 
 
-def standardise(recording: Recording, workers: Workers) -> Recording:
+def standardise(recording: Recording) -> Recording:
     """Check the samples, remove each segment's mean, and scale channels to range 1.
 
     Stretches in which all channels are constant are left out. Flat channels become 0.
@@ -42,7 +42,7 @@ def standardise(recording: Recording, workers: Workers) -> Recording:
     if not len(segments):
         raise ValueError("All picked channels are flat: there is no signal.")
     tasks = list(chunks([segments], chunk_length(n)))
-    looks = workers.map(lambda c: _look(recording, c), tasks, recording.size, "Reading")
+    looks = map_tasks(lambda c: _look(recording, c), tasks, recording.size, "Reading")
     sums, low, high = np.zeros((n, len(segments))), np.inf, -np.inf
     dead, silences = [NO_SPANS], defaultdict(list)
     for chunk, look in zip(tasks, looks, strict=True):
@@ -56,13 +56,13 @@ def standardise(recording: Recording, workers: Workers) -> Recording:
     runs = merge(np.concatenate(dead))
     live = recording.without(runs[runs[:, 1] - runs[:, 0] >= _shortest_dead(recording)])
     if not np.array_equal(live.segments, segments):
-        return standardise(live, workers)
+        return standardise(live)
     size = np.asarray(high - low)
     flat = size <= _ROUNDING * np.abs(high)
     size[flat] = 1
     step = Standardise(sums / (segments[:, 1] - segments[:, 0]), ~flat / size)
     return replace(
-        recording.apply(step, workers),
+        recording.apply(step),
         scale=recording.scale * size,
         silences={name: merge(np.concatenate(s)) for name, s in silences.items()},
     )

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..core.blocks import count_windows
-from ..core.workers import Workers
 from ..schema.provenance import Excluded
 from ..utils.limits import check_memory, fits_in_memory
 from .containers import Container
@@ -59,7 +58,6 @@ def screen(
     container: Container,
     names: list[str],
     options: CleaningOptions,
-    workers: Workers,
     groups: np.ndarray | None = None,
 ) -> Screened:
     """Read these channels, and leave out what is marked, constant or a transient.
@@ -78,7 +76,7 @@ def screen(
         recording = _without_gaps_outside(recording.load(), outside)
     digests = fingerprints(recording)
 
-    recording = standardise(recording, workers)
+    recording = standardise(recording)
     stages.append(recording.segments)
     if recording.units.events is not None:
         units = replace(recording.units, shifts=find_shifts(recording))
@@ -90,11 +88,9 @@ def screen(
     hum = find_hum(recording, mains, certain=options.line_freq != "auto")
     transients = find_ringing(recording, hum, mains)
     if options.remove_transients:
-        transients = np.r_[
-            transients, find_transients(recording, hum.strongest, workers)
-        ]
+        transients = np.r_[transients, find_transients(recording, hum.strongest)]
     if len(transients):
-        recording = standardise(recording.without(transients), workers)
+        recording = standardise(recording.without(transients))
     stages.append(recording.segments)
 
     left = [count_windows(cut(segments, outside)) for segments in stages]

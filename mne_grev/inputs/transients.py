@@ -15,7 +15,7 @@ import numpy as np
 
 from ..core.blocks import count_windows
 from ..core.frames import evenly
-from ..core.workers import Workers
+from ..core.workers import map_tasks
 from .recording import Recording
 from .segments import NO_SPANS, between, overlapping
 
@@ -46,7 +46,7 @@ _IN_PHASE, _LONGEST_PERIOD_SECONDS = 0.015, 0.25
 _CACHED_VALUES = 2**17
 
 
-def find_transients(recording: Recording, hum: float, workers: Workers) -> np.ndarray:
+def find_transients(recording: Recording, hum: float) -> np.ndarray:
     """Return the stretches that hold transients.
 
     ``hum`` is the frequency of any mains line in Hz, which would hide them, or 0.
@@ -59,7 +59,7 @@ def find_transients(recording: Recording, hum: float, workers: Workers) -> np.nd
     n_pages = math.ceil(total / (cell * _PAGE_CELLS))
     pages = between(np.linspace(0, total, n_pages + 1).astype(int)).tolist()
     search = partial(_search_page, recording, _hum_period(hum, recording.sfreq), cell)
-    found = workers.map(search, pages, recording.size, "Finding transients")
+    found = map_tasks(search, pages, recording.size, "Finding transients")
     return np.concatenate([NO_SPANS, *found])
 
 

@@ -204,8 +204,8 @@ def _measure(
             "GC is undefined. Add sensor noise."
         )
     batches = usable.batches(network.pairs, batch_size(order, m, 1, estimator.n_freqs))
-    with start_workers() as workers:
-        links = estimate_links(moments, batches, estimator, workers, reverse=reverse)
+    with start_workers():
+        links = estimate_links(moments, batches, estimator, reverse=reverse)
     values = link_measures(links)[0]
     values["gc_bias"] = np.zeros_like(values["gc"])  # nothing was estimated
     if directed:

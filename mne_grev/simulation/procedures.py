@@ -20,7 +20,6 @@ from ..core.moments import Moments, accumulate
 from ..core.pegc import predictive_error_test
 from ..core.products import ChannelPairs
 from ..core.stats import f_test
-from ..core.workers import Workers
 from ..inputs.segments import array_reader
 
 Values = dict[str, np.ndarray]
@@ -36,9 +35,7 @@ _MOST_PAIRS = 512
 def _moments(series: np.ndarray, groups: np.ndarray, order: int) -> Moments:
     """Sum over all windows, for the pairs of series within each group."""
     spans = np.array([[0, series.shape[1] - order]])
-    return accumulate(
-        array_reader(series), [spans], order, ChannelPairs.groups(groups), Workers()
-    )
+    return accumulate(array_reader(series), [spans], order, ChannelPairs.groups(groups))
 
 
 def _own_grams(series: np.ndarray) -> np.ndarray:
@@ -83,10 +80,8 @@ def _test(data: np.ndarray, order: int) -> Iterator[Values]:
     """Yield the values of each batch of repetitions, one for each source."""
     for series in _batches(data):
         moments, models = _pairs(series, order)
-        links = estimate_links(moments, [models], Regression(), Workers(), reverse=True)
-        pegc = predictive_error_test(
-            moments, [models], array_reader(series), Workers(), True
-        )
+        links = estimate_links(moments, [models], Regression(), reverse=True)
+        pegc = predictive_error_test(moments, [models], array_reader(series), True)
         found, by_source = {}, links.ends[0].argsort()
         for suffix, way, p in zip(("", "_reversed"), links.ways, pegc, strict=True):
             gc = found[f"gc{suffix}"] = way.gc[by_source]

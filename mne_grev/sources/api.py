@@ -13,7 +13,6 @@ from ..analysis.keywords import shared_keywords
 from ..analysis.options import Options
 from ..analysis.preparing import Prepared, prepare, running
 from ..core.frames import typical_length
-from ..core.workers import Workers
 from ..inputs.forward import check_forward
 from ..inputs.recording import Recording
 from ..results.interactions import Interactions
@@ -90,13 +89,12 @@ def find_interactions(
     _check_arguments(forward, labels, fmin, fmax, alpha)
     if fmax is not None and fmax > _FMAX and options.decim == "auto":
         options = replace(options, bands={"fmin to fmax": (fmin or _FMIN, fmax)})
-    with running(options) as workers:
-        prepared = prepare(data, options, workers)
+    with running(options):
+        prepared = prepare(data, options)
         first = data[0] if isinstance(data, list | tuple) else data
         return interactions_of(
             prepared,
             getattr(first, "info", None),
-            workers,
             forward=forward,
             labels=labels,
             fmin=fmin,
@@ -109,7 +107,6 @@ def find_interactions(
 def interactions_of(
     prepared: Prepared,
     info: mne.Info | None,
-    workers: Workers,
     *,
     forward: Any = None,
     labels: Any = None,
@@ -134,7 +131,7 @@ def interactions_of(
         )
     spectra = cross_spectra(components)
     generator = np.random.default_rng(rng)
-    links = find_links(components, spectra, alpha, recording.floor, generator, workers)
+    links = find_links(components, spectra, alpha, recording.floor, generator)
     found = describe(links, components, spectra, recording, prepared, head, alpha)
     found.settings = replace(
         prepared.settings,

@@ -12,7 +12,6 @@ import numpy as np
 
 from ..core.moments import accumulate
 from ..core.products import ChannelPairs
-from ..core.workers import Workers
 from .groups import Group, refit
 from .spectra import Components, CrossSpectra
 
@@ -41,7 +40,6 @@ def _grams(
     blocks: list[np.ndarray],
     order: int,
     floor: float,
-    workers: Workers,
 ) -> np.ndarray:
     """Return the blocks' Gram matrices, (n_blocks, order + 1, k, order + 1, k)."""
     k = len(signals)
@@ -50,7 +48,6 @@ def _grams(
         blocks,
         order,
         ChannelPairs.star(k),
-        workers,
         intercept=True,
     )
     grams = np.moveaxis(moments.gram(np.arange(k), np.arange(k)), 2, 0)
@@ -66,7 +63,6 @@ def hold_out(
     spectra: CrossSpectra,
     order: int,
     floor: float,
-    workers: Workers,
 ) -> list[HeldOut]:
     """Refit the groups without each fifth of the blocks, and apply them to it.
 
@@ -83,8 +79,6 @@ def hold_out(
             basis = group.basis @ group.filters(spectra).T @ groups[number].basis
             filters = np.c_[replace(group, basis=basis).filters(spectra), twins[number]]
             signals = filters.T @ components.signals
-            grams[number].append(
-                _grams(signals, blocks[fold::_FOLDS], order, floor, workers)
-            )
+            grams[number].append(_grams(signals, blocks[fold::_FOLDS], order, floor))
     n_windows = sum(int(np.diff(spans).sum()) for spans in blocks)
     return [HeldOut(np.concatenate(own), n_windows) for own in grams]

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.workers import Workers
 from .groups import Group, find_groups
 from .held_out import HeldOut, hold_out
 from .network import PairMeasures, are_one_way, delay, direct_links, shorten
@@ -122,17 +121,16 @@ def find_links(
     alpha: float,
     floor: float,
     rng: np.random.Generator,
-    workers: Workers,
 ) -> list[Link]:
     """Return the interactions among the sources of some components, strongest first.
 
     ``floor`` is the white noise that the models add, as a share of the signals' power.
     """
-    search = Search(spectra, alpha, rng, workers)
+    search = Search(spectra, alpha, rng)
     groups = find_groups(spectra, search)
     order = int(_LONGEST_MODEL * components.frames.length)
     twins = [twin_filter(group, spectra) for group in groups]
-    held_out = hold_out(groups, twins, components, spectra, order, floor, workers)
+    held_out = hold_out(groups, twins, components, spectra, order, floor)
     # A borderline find has unreliable patterns, unless its direction bears them out.
     links = [
         link

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.workers import Workers
+from ..core.workers import map_tasks
 from .spectra import CrossSpectra
 from .terms import Term
 
@@ -58,7 +58,7 @@ class _Space:
         self._precision = (self._whitener.mT @ self._whitener).astype(np.float32)
 
     def best_planes(
-        self, lagged: np.ndarray, signs: np.ndarray, workers: Workers
+        self, lagged: np.ndarray, signs: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Search each signed sum of the blocks; return gains and planes (n, m, 2)."""
         left = self._whitener @ self._filters.T
@@ -75,7 +75,7 @@ class _Space:
 
         batches = np.array_split(signs, math.ceil(len(signs) / _BATCH))
         size = len(signs) * whitened[0].size
-        gains, planes = zip(*workers.map(search, batches, size, "Search"), strict=True)
+        gains, planes = zip(*map_tasks(search, batches, size, "Search"), strict=True)
         return np.concatenate(gains), self.patterns @ np.concatenate(planes)
 
     def _search(
@@ -145,11 +145,10 @@ class Search:
         spectra: CrossSpectra,
         alpha: float,
         rng: np.random.Generator,
-        workers: Workers,
     ) -> None:
         everything = _Space(spectra, np.eye(spectra.power.shape[-1]), slice(None))
         self._spaces = [everything, *_rhythm_spaces(spectra)]
-        self._alpha, self._rng, self._workers = alpha, rng, workers
+        self._alpha, self._rng = alpha, rng
         self._chance: np.ndarray | None = None
 
     def strongest(self, lagged: np.ndarray) -> Candidate | None:
@@ -177,7 +176,7 @@ class Search:
     def _run(
         self, lagged: np.ndarray, signs: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        found = [s.best_planes(lagged, signs, self._workers) for s in self._spaces]
+        found = [s.best_planes(lagged, signs) for s in self._spaces]
         gains, planes = zip(*found, strict=True)
         return np.array(gains), np.array(planes)
 

@@ -17,7 +17,6 @@ from mne_grev.core.products import ChannelPairs
 from mne_grev.core.reversal import asymmetry
 from mne_grev.core.scores import Crossed
 from mne_grev.core.state_space import HiddenSource
-from mne_grev.core.workers import Workers
 
 ORDER, X = 3, oracles.coupled(3, 4003)
 Z = oracles.windows([X], ORDER)
@@ -27,7 +26,6 @@ MOMENTS = accumulate(
     BLOCKS,
     ORDER,
     ChannelPairs.star(3),
-    Workers(),
     intercept=True,
 )
 MODELS = joint_model(list(np.c_[:3]), np.arange(3), np.zeros(0, int))
@@ -95,7 +93,7 @@ def test_a_hidden_source_is_a_kalman_filter():
 
 
 def test_the_asymmetry_is_forward_minus_backward():
-    links = estimate_links(MOMENTS, [MODELS], Regression(), Workers(), reverse=True)
+    links = estimate_links(MOMENTS, [MODELS], Regression(), reverse=True)
     mtrgc = oracles.gc_matrix([X], ORDER, range(3))
     mtrgc -= oracles.gc_matrix([X[:, ::-1]], ORDER, range(3))
     assert_allclose(asymmetry(links).mtrgc, mtrgc[*links.ends], atol=1e-9)

@@ -9,7 +9,6 @@ from mne_grev.core.linalg import invert_lower
 from mne_grev.core.models import Models, pair_models
 from mne_grev.core.moments import accumulate
 from mne_grev.core.products import ChannelPairs, lagged_products
-from mne_grev.core.workers import Workers
 
 
 def starts(spans):
@@ -63,7 +62,7 @@ def test_grams_are_those_of_the_windows(count):
     spans = random_spans(rng, 15_000, count)
     blocks, layout = split_blocks(spans, order), ChannelPairs.star(5)
     moments = accumulate(
-        lambda a, b: x[:, a:b], blocks, order, layout, Workers(), intercept=count == 1
+        lambda a, b: x[:, a:b], blocks, order, layout, intercept=count == 1
     )
     parts = np.array([[4]]), np.array([[0, 2]]), np.array([[1]])
     models = Models(parts, np.array([[0, 1]]), (1, 2))

@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import connected_components
 from mne_grev.core.clusters import Neighbours, Scoring
 from mne_grev.core.linear_model import Regressors
 from mne_grev.core.resampling import Draws, Family
-from mne_grev.core.workers import Workers
+from mne_grev.core.workers import start_workers
 
 
 def ordinary_t(y, tested, nuisance):
@@ -39,7 +39,7 @@ def test_flips_equal_refitting_every_sign_pattern(unit):
         expected.append(t)
     family = Family.fit(y * unit, Regressors(tested / unit, nuisance * [1, unit]))
     assert_allclose(family.estimate.t, expected[0])
-    flips, _ = family.null(Scoring(1), 128, rng, Workers()).maxima
+    flips, _ = family.null(Scoring(1), 128, rng).maxima
     assert_allclose(flips, np.sort(np.max(expected[1:], axis=1)))
 
 
@@ -49,7 +49,7 @@ def test_shuffles_give_welchs_t_of_some_split():
     splits = [np.isin(range(7), c) for c in itertools.combinations(range(7), 2)]
     welch = [stats.ttest_ind(y[s], y[~s], equal_var=False)[0].max() for s in splits]
     family = Family.fit(y, Regressors(splits[0] * 1.0, np.ones((7, 1))))
-    _, shuffles = family.null(Scoring(1), 500, rng, Workers()).maxima
+    _, shuffles = family.null(Scoring(1), 500, rng).maxima
     assert_allclose(np.unique(shuffles.round(8)), np.sort(welch), atol=1e-7)
 
 
@@ -67,7 +67,8 @@ def test_threads_and_precision_leave_the_draws_alone():
 
     def maxima(values, n_threads):
         family, rng = Family.fit(values, Regressors.mean(12)), np.random.default_rng(0)
-        return family.null(Scoring(0), 400, rng, Workers(n_threads)).maxima[0]
+        with start_workers(n_threads):
+            return family.null(Scoring(0), 400, rng).maxima[0]
 
     assert_array_equal(maxima(y, 1), maxima(y, 3))
     assert_allclose(maxima(y.astype(np.float32), 1), maxima(y, 1), rtol=1e-4)

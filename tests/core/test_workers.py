@@ -3,7 +3,7 @@ import threading
 import pytest
 from threadpoolctl import ThreadpoolController, threadpool_info, threadpool_limits
 
-from mne_grev.core.workers import Workers, start_workers
+from mne_grev.core.workers import map_tasks, start_workers
 
 
 def numpy_threads():
@@ -17,7 +17,8 @@ def test_answers_come_in_order_from_two_threads_at_once():
         together.wait()
         return item
 
-    assert list(Workers(2).map(work, range(20), 1e9, "")) == list(range(20))
+    with start_workers(2):
+        assert list(map_tasks(work, range(20), 1e9, "")) == list(range(20))
 
 
 def test_blas_is_held_to_one_thread_and_released_after_an_error():
@@ -38,4 +39,4 @@ def test_a_blas_that_cannot_be_limited_gets_the_process_share(monkeypatch):
     monkeypatch.setenv("VECLIB_MAXIMUM_THREADS", "3")
     with start_workers() as workers:
         assert workers.n_threads == 3
-        assert list(workers.map(abs, [-1], 1e9, "")) == [1]
+        assert list(map_tasks(abs, [-1], 1e9, "")) == [1]

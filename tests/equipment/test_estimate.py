@@ -6,7 +6,6 @@ import pytest
 import scenarios as networks
 from scipy import signal
 
-from mne_grev.core.workers import Workers
 from mne_grev.equipment.estimate import estimate
 from mne_grev.equipment.search import CannotTell
 
@@ -16,7 +15,7 @@ PLACES = np.arange(20)
 def measure(x, sfreq=scenarios.SFREQ, places=None):
     places = np.arange(len(x)) if places is None else places
     segments = np.array([[400, x.shape[1] - 400]])
-    return estimate(lambda a, b: x[:, a:b], places, segments, sfreq, Workers())
+    return estimate(lambda a, b: x[:, a:b], places, segments, sfreq)
 
 
 def is_corrected(x):

@@ -12,7 +12,6 @@ from scipy.io import loadmat
 import mne_grev as grev
 from mne_grev.analysis.options import Options
 from mne_grev.analysis.preparing import prepare
-from mne_grev.core.workers import Workers
 
 X = coupled(n_times=8000)
 
@@ -129,8 +128,8 @@ def test_what_was_estimated_applies_to_new_epochs():
     x = add_hum(np.random.default_rng(0), X + np.tile(response(0, 500), 16), 50, 2)
     epochs = as_epochs(x, 500)
     options = Options(pool=False, nodes={"a": [0, 1], "b": [2, 3]}, n_components=1)
-    every = prepare(epochs, options, Workers())
-    one = prepare(epochs[5], options, Workers(), known=every.fitted)
+    every = prepare(epochs, options)
+    one = prepare(epochs[5], options, known=every.fitted)
     assert_allclose(one.signals.samples, every.signals.select([5]).samples, atol=1e-9)
 
 
