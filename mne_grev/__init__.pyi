@@ -1,10 +1,9 @@
 from . import report, simulation, viz
-from .analysis import check_time_reversal, granger, select_order, spectral_granger
-from .analysis.aligning import align_channels
+from .api import check_time_reversal, granger, select_order, spectral_granger
 from .batch import Study, check_files
 from .diagnostics import Diagnosis, diagnose
-from .events import contrast
-from .group import average, compare, regress
+from .interactions import find_interactions
+from .preprocessing.copies import align_channels
 from .results import (
     GrangerResult,
     GroupResult,
@@ -15,7 +14,10 @@ from .results import (
     TrialResults,
     read_granger,
 )
-from .sources import find_interactions
+from .stats.comparison import compare
+from .stats.contrast import contrast
+from .stats.regression import regress
+from .stats.stacks import average
 
 __version__: str
 

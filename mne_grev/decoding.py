@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any, Self
 
 import mne
 import numpy as np
 
-from .analysis.measuring import Quantities, measure_recording
-from .analysis.options import Options
-from .analysis.ordering import Choice
-from .analysis.preparing import prepare, running, with_order
+from .core.workers import map_jobs
+from .io import open_input
+from .model.design import Design
+from .model.measure import measure
+from .model.options import Options
+from .model.request import prepare
+from .preprocessing.samples import read_samples
+from .utils.checks import check_option
+from .utils.context import running
 from .utils.messages import warn
-from .utils.validation import check_option
 
 try:
     from sklearn.base import BaseEstimator, TransformerMixin
@@ -113,13 +116,17 @@ class GrangerFeatures(TransformerMixin, BaseEstimator):
         check_option("remove_evoked", self.remove_evoked, (True, False))
         x, options = self._read(X), self._options()
         evoked = x.mean(axis=0) * (self.remove_evoked and len(x) > 1)
-        with running(options):
+        with running(self.n_jobs, self.verbose):
             prepared = prepare(self._as_epochs(x - evoked), options)
-            prepared = with_order(prepared)
-        self._fitted, self._choice = prepared.fitted, Choice(prepared.order)
-        self._links = np.nonzero(prepared.network.wanted)
-        self._nodes = list(prepared.network.names)
-        self.order_ = int(prepared.order * prepared.decim)
+            reverse = self.measure in _OF_A_CHECK
+            self._design = Design.of(
+                prepared, test="f" if reverse else None, reverse=reverse
+            )
+        self._pipeline, self._channels = (
+            prepared.pipeline,
+            prepared.request.selection.channels,
+        )
+        self.order_ = int(self._design.orders.order * prepared.recording.decim)
         self.evoked_, self.n_features_in_ = evoked, x.shape[1]
         return self
 
@@ -138,26 +145,24 @@ class GrangerFeatures(TransformerMixin, BaseEstimator):
             a flat channel, is 0.
         """
         check_is_fitted(self)
-        x, options = self._read(X), self._options()
+        x = self._read(X)
         if x.shape[1:] != self.evoked_.shape:
             raise ValueError(
                 f"The epochs have {x.shape[2]} samples, but those in fit() had "
                 f"{self.evoked_.shape[1]}. Cut all to the same times."
             )
-        with running(options):
-            epochs = self._as_epochs(x - self.evoked_)
-            prepared = prepare(epochs, options, known=self._fitted)
-            prepared = replace(prepared, choice=self._choice)
-            quantities = Quantities.of(prepared, reverse=self.measure in _OF_A_CHECK)
-            quantities = replace(quantities, directed=False)
-            if not quantities.reverse:
-                quantities = replace(quantities, test=None)
-            rows = []
-            for epoch in range(len(x)):
-                one = prepared.recording.select([epoch])
-                measured = measure_recording(one, prepared, quantities)
-                rows.append(measured.measures[self.measure][self._links].ravel())
-        features = np.array(rows)
+        with running(self.n_jobs, self.verbose):
+            epochs = open_input(self._as_epochs(x - self.evoked_))
+            names = self._pipeline.inputs(self._channels)
+            recording = self._pipeline.apply(read_samples(epochs, names))
+
+            def of_epoch(epoch: int) -> np.ndarray:
+                measured = measure(recording.select([epoch]), self._design)
+                return measured.measures[self.measure][
+                    self._design.network.wanted
+                ].ravel()
+
+            features = np.array(list(map_jobs(of_epoch, range(len(x)), "Epochs")))
         if (missing := np.isnan(features)).any():
             name = self.get_feature_names_out()[missing.any(axis=0)][0]
             warn(
@@ -180,10 +185,11 @@ class GrangerFeatures(TransformerMixin, BaseEstimator):
             The names.
         """
         check_is_fitted(self)
+        nodes, links = self._design.network.names, self._design.network.wanted
         suffixes = [f" ({band})" for band in self.bands] if self.bands else [""]
         names = [
-            f"{self._nodes[source]} -> {self._nodes[target]}{suffix}"
-            for source, target in zip(*self._links, strict=True)
+            f"{nodes[source]} -> {nodes[target]}{suffix}"
+            for source, target in np.argwhere(links)
             for suffix in suffixes
         ]
         return np.array(names, object)

@@ -5,13 +5,14 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import NamedTuple
 
-from ..analysis.checking import check_prepared
-from ..analysis.ordering import Choice
-from ..analysis.preparing import Prepared, running, with_order
-from ..diagnostics.api import diagnose_prepared
+from ..diagnostics.diagnosis import diagnose_prepared
+from ..interactions.api import interactions_of
+from ..model.order import Orders, choose_order
+from ..model.request import Prepared
 from ..results import ReversalCheck
 from ..results.interactions import Interactions
-from ..sources import interactions_of
+from ..stats.check import check_design, run_check
+from ..utils.context import running
 from ..utils.messages import warn
 from .opening import OpenRecording
 from .writing.outputs import Findings
@@ -31,37 +32,34 @@ class Lags(NamedTuple):
 def choose_lags(recording: OpenRecording, decim: int | None) -> Lags:
     """Return the lags that suit a recording, at this or at its own decimation."""
     options = replace(recording.options, shared_decim=decim)
-    with running(options):
-        prepared = with_order(recording.prepare(options))
-    return Lags(prepared.decim, prepared.decim * int(prepared.order))
+    with running(options.n_jobs, options.verbose):
+        prepared = recording.prepare(options)
+        orders = choose_order(prepared.recording, prepared.network, options)
+    return Lags(prepared.recording.decim, prepared.recording.decim * int(orders.order))
 
 
 def analyse(recording: OpenRecording, shared: Lags | None) -> Findings:
     """Analyse a recording, at its own lags or at those that a study shares."""
     options = replace(recording.options, shared_decim=shared.decim if shared else None)
-    with running(options):
+    thresholds = recording.recipe.thresholds
+    with running(options.n_jobs, options.verbose):
         prepared = recording.prepare(options)
-        if shared is None:
-            ordered = with_order(prepared)
-        else:
-            ordered = _at_order(prepared, shared.order)
-        check = check_prepared(ordered, recording.recipe.thresholds)
+        design = check_design(
+            prepared, thresholds, shared and Orders(shared.order // shared.decim)
+        )
+        check = run_check(prepared, design, thresholds)
         assert isinstance(check, ReversalCheck)  # as epochs are always pooled
-        diagnosis = diagnose_prepared(ordered)
+        if shared is not None:
+            _note_shared_order(check, shared.order)
+        diagnosis = diagnose_prepared(prepared, design.orders)
         return Findings(check, diagnosis, _interactions(recording, prepared))
 
 
-def _at_order(prepared: Prepared, order: int) -> Prepared:
-    """Impose a study's order. As a keyword, it would change the preparation too."""
-    criterion = str(prepared.options.order).upper()
+def _note_shared_order(check: ReversalCheck, order: int) -> None:
+    criterion = str(check.settings.order).upper()
     step = f"Took the highest order that {criterion} chose in the study, {order}."
-    steps = [*prepared.provenance.steps, step]
-    return replace(
-        prepared,
-        choice=Choice(order // prepared.decim),
-        settings=replace(prepared.settings, order=order),
-        provenance=replace(prepared.provenance, steps=steps),
-    )
+    check.settings = replace(check.settings, order=order)
+    check.provenance = replace(check.provenance, steps=[*check.provenance.steps, step])
 
 
 def _interactions(recording: OpenRecording, prepared: Prepared) -> Interactions | None:
@@ -75,7 +73,7 @@ def _interactions(recording: OpenRecording, prepared: Prepared) -> Interactions 
         return None
     try:
         channels = _as_channels(recording, prepared)
-        if _is_cap(recording, channels.signals.names):
+        if _is_cap(recording, channels.recording.names):
             return _search(recording, channels)
     except ValueError as error:
         warn(f"Interacting sources were not searched for. {error}")

@@ -10,12 +10,11 @@ from typing import Any
 
 import mne
 
-from ..analysis import check_time_reversal
-from ..analysis.options import Options, Thresholds
+from ..api import check_time_reversal
+from ..model.options import Options, Thresholds
 from ..results.files import FileName
+from ..utils.checks import check_option, is_several
 from ..utils.messages import logger, warn
-from ..utils.names import is_several
-from ..utils.validation import check_option
 from .job import Job
 from .reading.anatomy import ATLAS, Anatomy
 from .reading.bids import is_bids_root

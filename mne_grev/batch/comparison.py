@@ -10,9 +10,11 @@ from typing import Any
 
 import pandas as pd
 
-from ..group import average, compare, regress
 from ..results import GroupResult, Result, read_granger, write_csv
 from ..results.files import FileName
+from ..stats.comparison import compare
+from ..stats.regression import regress
+from ..stats.stacks import average
 from ..utils.messages import warn
 from .conditions import Sample, draw_sample, name_condition
 from .errors import collecting_warnings

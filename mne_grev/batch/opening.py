@@ -7,8 +7,8 @@ from typing import Any
 
 import mne
 
-from ..analysis.options import Options
-from ..analysis.preparing import Prepared, prepare
+from ..model.options import Options
+from ..model.request import Prepared, prepare
 from .reading.anatomy import ATLAS, are_regions, essence
 from .reading.epoching import cut_epochs
 from .reading.montage import place_electrodes, respell

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 import mne
 
-from ..utils.progress import progress
+from ..utils.messages import progress
 from .errors import one_line
 
 Answer = TypeVar("Answer")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..analysis.options import Options, Thresholds
+from ..model.options import Options, Thresholds
 from .reading.anatomy import Anatomy
 from .reading.readers import Reader
 

@@ -7,14 +7,14 @@ from typing import cast
 import numpy as np
 
 from .. import __version__
-from ..analysis import check_time_reversal
+from ..api import check_time_reversal
 from ..batch.reading.paths import absolute
 from ..batch.writing.folder import open_folder
 from ..batch.writing.outputs import NAMES, REPORT, Findings
 from ..diagnostics import diagnose
 from ..results import ReversalCheck
 from ..simulation import Simulation, mixed_network
-from ..utils.validation import check_integer
+from ..utils.checks import check_integer
 
 _N_TIMES, _OWNER = 12_000, "demo"
 

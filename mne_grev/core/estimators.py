@@ -21,7 +21,7 @@ from .state_space import HiddenSource
 PIECE = 2**19
 
 
-class Estimate(NamedTuple):
+class FittedGC(NamedTuple):
     """GC and what fitting adds to it on average, (..., S, T) or (..., S, T, F)."""
 
     gc: np.ndarray
@@ -33,10 +33,10 @@ class Regression:
 
     n_freqs = 0
 
-    def estimate(self, reduction: Reduction, n_windows: int, dof: int) -> Estimate:
+    def estimate(self, reduction: Reduction, n_windows: int, dof: int) -> FittedGC:
         """Return the GC of a fit with ``dof`` residual degrees of freedom."""
         gc, n_weights = self._gc(reduction), np.prod(reduction.gain.shape[-2:])
-        return Estimate(gc, np.full_like(gc, n_weights / dof))
+        return FittedGC(gc, np.full_like(gc, n_weights / dof))
 
     def influence(
         self, crossed: Crossed, links: Links, scores: Scores, gc: np.ndarray
@@ -66,7 +66,7 @@ class Spectral:
     Attributes
     ----------
     omega : ndarray, shape (F,)
-        The frequencies, in radians a sample.
+        The frequencies, in radians per sample.
     averages : ndarray, shape (F, n_bands) | None
         The weights that average them into bands.
     """
@@ -83,18 +83,18 @@ class Spectral:
         """Average the last axis into bands, if there are any."""
         return spectra if self.averages is None else spectra @ self.averages
 
-    def estimate(self, reduction: Reduction, n_windows: int, dof: int) -> Estimate:
+    def estimate(self, reduction: Reduction, n_windows: int, dof: int) -> FittedGC:
         """Return the GC of a fit with ``dof`` residual degrees of freedom."""
         fit, uncertainty = reduction.fit, reduction.precision * (n_windows / dof)
         model = spectral_model(fit.coefs, fit.ssr / n_windows, reduction.links)
         pieces = []
-        for piece in self._pieces(model.size_a_frequency):
+        for piece in self._pieces(model.size_per_frequency):
             gc, added = model.spectral(self.omega[piece], uncertainty)
             assert added is not None
             pieces.append(
                 (piece, np.array([gc, np.log1p(np.abs(added) * np.exp(-gc))]))
             )
-        return Estimate(*self._join(pieces))
+        return FittedGC(*self._join(pieces))
 
     def influence(
         self, crossed: Crossed, links: Links, scores: Scores, gc: np.ndarray
@@ -106,14 +106,14 @@ class Spectral:
         model = spectral_model(*crossed.leave_out(), links)
         without = self._join(
             (piece, model.spectral(self.omega[piece])[0])
-            for piece in self._pieces(model.size_a_frequency)
+            for piece in self._pieces(model.size_per_frequency)
         )
         without = np.moveaxis(without, len(crossed.fit.batch), -1)
         return (gc[..., None] - without) * (1 - crossed.shares)
 
-    def _pieces(self, size_a_frequency: int) -> list[slice]:
+    def _pieces(self, size_per_frequency: int) -> list[slice]:
         """Split the frequencies so that the work on each piece stays in the cache."""
-        step = max(1, PIECE // size_a_frequency)
+        step = max(1, PIECE // size_per_frequency)
         return [slice(first, first + step) for first in range(0, self.n_freqs, step)]
 
     def _join(self, pieces: Iterable[tuple[slice, np.ndarray]]) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Linear algebra on stacks of small matrices, ``(..., rows, columns)``.
 
-LAPACK is called once a matrix, so the 1 x 1 case, which is every link between two
+LAPACK is called once per matrix, so the 1 x 1 case, which is every link between two
 single channels, is done by plain arithmetic on the whole stack.
 """
 

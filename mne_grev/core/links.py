@@ -10,12 +10,11 @@ import numpy as np
 
 from .estimators import Estimator
 from .fit import Fit, Reduction
-from .grams import BlockGrams, total_gram
 from .linalg import WORKSPACE
 from .models import Models, link_ends
-from .moments import Moments
+from .moments import BlockGrams, Moments, total_gram
 from .scores import Crossed
-from .stats import f_test, robust_test
+from .significance import f_test, robust_test
 from .workers import map_tasks
 
 # Larger batches leave the processor's cache, and share worse among threads.
@@ -132,7 +131,7 @@ def estimate_links(
 def fit_reductions(
     moments: Moments, models: Models, reverse: bool
 ) -> list[list[Reduction]]:
-    """Fit a batch forward, and backward if asked, with a reduction a shape of link."""
+    """Fit a batch forward, and backward if asked, with one reduction per link shape."""
     gram = total_gram(moments, models)
     fits = [Fit(gram), Fit(gram, reverse=True)] if reverse else [Fit(gram)]
     return [[Reduction(fit, links) for links in models.links] for fit in fits]

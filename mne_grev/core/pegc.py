@@ -13,7 +13,7 @@ from .linalg import product, whitener
 from .links import fit_reductions
 from .models import Models
 from .moments import Moments
-from .stats import t_test
+from .significance import t_test
 from .workers import map_tasks
 
 

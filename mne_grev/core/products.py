@@ -1,6 +1,6 @@
 """Lagged cross-products of many channels, in a few large matrix products.
 
-The direct way takes ``order + 1`` multiplications a sample and channel pair. Here the
+The direct way takes ``order + 1`` multiplications per sample and channel pair. Here the
 signals are cut into short frames and Fourier transformed, which takes two or three at
 any order. The transforms are matrix products too, and are skipped where the lags and
 pairs are too few to repay them.
@@ -15,7 +15,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-# Up to this many multiplications a sample and channel, the direct way is faster.
+# Up to this many multiplications per sample and channel, the direct way is faster.
 _DIRECT = 215
 
 

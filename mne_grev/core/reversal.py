@@ -18,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .links import LinkEstimates, OneWay
-from .stats import standard_error, t_test
+from .significance import standard_error, t_test
 
 
 class Asymmetry(NamedTuple):

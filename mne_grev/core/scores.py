@@ -8,8 +8,8 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from .fit import Reduction
-from .grams import BlockGrams
 from .linalg import inverse, product, submatrix, trace_product, whitener
+from .moments import BlockGrams
 
 # An array for each part of a model's channels; see :class:`Models`.
 Parts = list[np.ndarray]

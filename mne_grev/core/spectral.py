@@ -1,4 +1,4 @@
-"""Measures of a fitted model by frequency; ``omega`` is in radians a sample."""
+"""Measures of a fitted model by frequency; ``omega`` is in radians per sample."""
 
 from __future__ import annotations
 
@@ -83,7 +83,7 @@ class TwoNodes:
         filters = _whitened_equations(coefs, noise, links)
         *self._lead, m, width, d = filters.shape
         self._filters = filters.reshape(-1, m, width, d).transpose(1, 3, 2, 0).copy()
-        self.size_a_frequency = 2 * filters.size // width
+        self.size_per_frequency = 2 * filters.size // width
 
     def spectral(
         self, omega: np.ndarray, uncertainty: np.ndarray | None = None

@@ -78,7 +78,7 @@ class HiddenSource:
         lost = (weights @ self._error).reshape(self._weights.shape)
         self._increase = np.einsum("...iq,...jq->...ij", lost, self._weights)
         # The real numbers that :meth:`spectral` works on at each frequency.
-        self.size_a_frequency = 2 * (self._error.size + self._weights.size)
+        self.size_per_frequency = 2 * (self._error.size + self._weights.size)
 
     def temporal(self) -> np.ndarray:
         """Return the GC, shape (..., S, T)."""
@@ -89,7 +89,7 @@ class HiddenSource:
     ) -> tuple[np.ndarray, np.ndarray | None]:
         """Return Geweke's conditional GC, (..., S, T, F), and what noise adds to it.
 
-        ``omega`` is in radians a sample, and ``uncertainty``, (..., S, q, q), is the
+        ``omega`` is in radians per sample, and ``uncertainty``, (..., S, q, q), is the
         covariance of the source's weights over the target's innovation variance.
         """
         *lead, n_targets, t, q = self._weights.shape

@@ -1,6 +1,5 @@
 """Checks of the assumptions behind an analysis, each with what to do about it."""
 
-from .api import diagnose
-from .diagnosis import Diagnosis
+from .diagnosis import Diagnosis, diagnose
 
 __all__ = ["Diagnosis", "diagnose"]

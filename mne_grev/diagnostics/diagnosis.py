@@ -1,19 +1,90 @@
-"""What :func:`mne_grev.diagnose` returns."""
+"""The public diagnosis, and what it returns."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..model.options import Align, ComponentCounts, Conditional, Options, Verbose
+from ..model.order import Orders
+from ..model.request import Prepared, prepare
 from ..results.summary import ReprMixin
-from ..utils.validation import check_option
-from .evidence import Evidence
+from ..utils.checks import check_option
+from ..utils.context import running
+from ..utils.docs import fill_doc
+from .evidence import Evidence, gather
 from .findings import Finding, channel_columns, judge
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
+
+
+@fill_doc
+def diagnose(
+    data: Any,
+    *,
+    picks: Any = None,
+    tmin: float | None = None,
+    tmax: float | None = None,
+    sfreq: float | None = None,
+    names: Sequence[Any] | None = None,
+    events: Any = None,
+    order: int | str = "bic",
+    max_order: int | None = None,
+    per_pair: bool = False,
+    indices: tuple[Any, Any] | None = None,
+    conditional: Conditional = False,
+    nodes: Any = None,
+    n_components: ComponentCounts = None,
+    forward: Any = None,
+    inverse: Any = None,
+    orthogonalize: bool = False,
+    window: float | None = None,
+    align: Align = "auto",
+    decim: int | str = "auto",
+    remove_transients: bool = True,
+    line_freq: str | float | None = "auto",
+    remove_evoked: bool = True,
+    detrend: str | int | None = "auto",
+    difference: int = 0,
+    n_jobs: int | None = None,
+    verbose: Verbose = None,
+) -> Diagnosis:
+    """Check the assumptions of an analysis with these keywords, and say what to do.
+
+    The data are cleaned and the models fitted as in :func:`granger`. The checks cover
+    flat and copied channels, rank, stationarity (ADF, KPSS and amplitude), low-pass,
+    hum, equipment delays, the order, samples per parameter, stability and whiteness,
+    and how far the confirmed links hold between halves and at other orders.
+
+    Parameters
+    ----------
+    %(data)s
+    %(order)s
+    %(models)s
+    window : float | None
+        The length of the analysis's windows in seconds. It limits the order and the
+        samples per parameter. The other checks take all times together.
+    %(cleaning)s
+    %(running)s
+
+    Returns
+    -------
+    Diagnosis
+        The findings, with tables and a figure. Models that the analysis would refuse
+        to fit give a finding, not an error.
+    """
+    options = Options.of(locals())
+    with running(n_jobs, verbose):
+        return diagnose_prepared(prepare(data, options))
+
+
+def diagnose_prepared(prepared: Prepared, orders: Orders | None = None) -> Diagnosis:
+    """Diagnose prepared data, at the given or at newly chosen orders."""
+    return Diagnosis(gather(prepared, orders))
 
 
 class Diagnosis(ReprMixin):
@@ -95,6 +166,6 @@ class Diagnosis(ReprMixin):
         matplotlib.figure.Figure
             The figure. Channels behind a warning are red, and the worst are named.
         """
-        from .plotting import plot_diagnosis
+        from .figure import plot_diagnosis
 
         return plot_diagnosis(self._evidence, axes, show)

@@ -8,18 +8,60 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ..analysis.options import Options
-from ..analysis.preparing import Prepared, with_order
-from ..analysis.summing import TooLittleDataError
-from ..analysis.usable import Usable
 from ..core.blocks import count_windows
+from ..core.estimators import Regression
+from ..core.frames import evenly
 from ..core.linalg import RANK_TOLERANCE
-from ..inputs.hum import find_hum
-from ..inputs.options import CleaningOptions
+from ..io.recording import Recording
+from ..io.timeline import cut
+from ..model.analysis import build_result
+from ..model.design import Design
+from ..model.measure import measure
+from ..model.moments import TooLittleDataError
+from ..model.network import Usable
+from ..model.options import Options
+from ..model.order import Orders, choose_order
+from ..model.request import Prepared
+from ..preprocessing.bandwidth import Content
+from ..preprocessing.spectrum import find_hum
+from ..results.kinds import ReversalCheck
 from ..schema.provenance import Provenance
-from .models import NO_EQUATIONS, Equations, examine_models, lagged_moments
-from .robustness import Robustness, examine_robustness
+from .models import (
+    NO_EQUATIONS,
+    Equations,
+    examine_models,
+    lagged_moments,
+    sample_pairs,
+)
 from .stationarity import amplitude_profiles, level_tests
+
+# A confirmed link holds if it passes again at this level, uncorrected.
+LEVEL = 0.05
+# So many links tell the share that holds to within three points.
+_MOST_LINKS = 300
+
+
+@dataclass(frozen=True)
+class Robustness:
+    """The share of the confirmed links that pass again, uncorrected; NaN if untried.
+
+    Attributes
+    ----------
+    n_confirmed : int
+        The number of confirmed links among the pairs examined.
+    both_halves : float
+        In each half of the data.
+    same_direction : float
+        The share whose mTRGC is above zero in each half, significantly or not.
+    half_order, double_order : float
+        At those orders.
+    """
+
+    n_confirmed: int = 0
+    both_halves: float = np.nan
+    same_direction: float = np.nan
+    half_order: float = np.nan
+    double_order: float = np.nan
 
 
 @dataclass(frozen=True)
@@ -59,20 +101,21 @@ class Evidence:
         return np.where(self.flat, np.nan, rms.max(axis=1) / rms.min(axis=1))
 
 
-def gather(prepared: Prepared) -> Evidence:
+def gather(prepared: Prepared, orders: Orders | None) -> Evidence:
     """Measure the signals, and the models that the analysis would fit."""
-    signals, cleaning = prepared.signals, prepared.fitted.cleaning
+    signals = prepared.recording
     if not len(signals.spans(1)):
         raise TooLittleDataError("Too little data: no two samples are contiguous.")
     n = len(prepared.network.names)
     whole = replace(prepared.network, wanted=~np.eye(n, dtype=bool))
     moments = lagged_moments(signals, whole, 1)
     usable = Usable.of(whole, moments, signals.silent_channels())
-    low_pass, shares = cleaning.content.low_pass, cleaning.content.shares
+    content = Content.of(signals)
+    low_pass, shares = content.low_pass, content.shares
     live = shares[shares.any(axis=1)] if shares.any() else np.nan * shares
-    left = find_hum(signals, CleaningOptions().mains(signals.sfreq, None))
+    left = find_hum(signals, *Options().mains(signals.sfreq, None))
     # Beside a notch in a stop band, the little that the notch leaks looks like lines.
-    leaked = low_pass is not None and bool(cleaning.hum.lines)
+    leaked = low_pass is not None and bool(prepared.provenance.line_freqs)
     return Evidence(
         names=_numbered(whole.signals),
         sfreq=signals.sfreq,
@@ -83,10 +126,10 @@ def gather(prepared: Prepared) -> Evidence:
         rank=int(np.sum(np.linalg.eigvalsh(usable.correlation) > RANK_TOLERANCE)),
         level=level_tests(signals),
         amplitude=amplitude_profiles(signals, (prepared.provenance.n_epochs or 0) > 1),
-        spectrum=np.array([cleaning.content.freqs, np.median(live, axis=0)]),
+        spectrum=np.array([content.freqs, np.median(live, axis=0)]),
         edge=low_pass.edge if low_pass else None,
         lines_left=[] if leaked else left.lines,
-        fitted=_examine(prepared),
+        fitted=_examine(prepared, orders),
     )
 
 
@@ -99,23 +142,81 @@ def _numbered(names: list[str]) -> list[str]:
     return found
 
 
-def _examine(prepared: Prepared) -> Examined:
+def _examine(prepared: Prepared, orders: Orders | None) -> Examined:
     """Choose the order and examine the models. A refusal is a finding, not an error."""
-    recording, network, examined = prepared.recording, prepared.network, Examined()
+    decim, network, examined = prepared.recording.decim, prepared.network, Examined()
+    recording = prepared.recording.decimated(decim)
     try:
-        if prepared.choice is None:
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", "The order chosen")  # a finding too
-                prepared = with_order(prepared)
-        highest = max(1, int(np.max(prepared.order)))
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "The order chosen")  # a finding too
+            orders = orders or choose_order(
+                prepared.recording, network, prepared.options
+            )
+        highest = max(1, int(np.max(orders.order)))
         n_samples = count_windows(recording.spans(highest))
         if prepared.options.window:
             each = max(0, round(prepared.options.window * recording.sfreq) - highest)
             n_samples = min(n_samples, each * len(recording.units))
-        order, ceiling = prepared.order * prepared.decim, prepared.settings.max_order
+        order, ceiling = orders.order * decim, orders.ceiling and orders.ceiling * decim
         examined = Examined(order, ceiling, n_samples, network.model_size * highest)
-        equations = examine_models(recording, network, prepared.order)
-        robustness = examine_robustness(prepared)
+        equations = examine_models(recording, network, orders.order)
+        robustness = examine_robustness(prepared, orders)
     except ValueError as error:
         return replace(examined, refusal=str(error))
     return replace(examined, equations=equations, robustness=robustness)
+
+
+def examine_robustness(prepared: Prepared, orders: Orders) -> Robustness:
+    """Check the pooled data, broadband, and check its confirmed links again."""
+    design = Design.of(prepared, orders, test=prepared.options.test, reverse=True)
+    design = replace(design, axis=None, filled=None)
+    if prepared.request.axis:
+        design = replace(design, estimator=Regression())
+    order, network = np.asarray(orders.order), design.network
+
+    def check(
+        recording: Recording, wanted: np.ndarray, order: np.ndarray
+    ) -> ReversalCheck:
+        some = replace(network, wanted=wanted)
+        lags = Orders(order * some.pairs if order.ndim else int(order))
+        own = replace(design, network=some, orders=lags)
+        return build_result(ReversalCheck, prepared, own, measure(recording, own))
+
+    sampled = network.wanted & sample_pairs(network, max(1, int(order.max())))
+    confirmed = np.flatnonzero(check(prepared.recording, sampled, order).confirmed)
+    if not len(confirmed):
+        return Robustness()
+    links = np.zeros(sampled.shape, bool)
+    links.flat[evenly(confirmed, _MOST_LINKS)] = True
+
+    def again(recording: Recording, order: np.ndarray) -> np.ndarray:
+        try:
+            found = check(recording, links, order)
+        except ValueError:  # too little data, or too much memory, for that order
+            return np.full((2, links.sum()), np.nan)
+        return np.array([found.get_data(name)[links] for name in ("p_link", "mtrgc")])
+
+    def share(passed: np.ndarray, values: np.ndarray) -> float:
+        return np.nan if np.isnan(values).all() else float(passed.mean())
+
+    p, mtrgc = np.stack([again(half, order) for half in _halves(prepared.recording)], 1)
+    lower, higher = (
+        again(prepared.recording, each)[0] for each in ((order + 1) // 2, 2 * order)
+    )
+    return Robustness(
+        n_confirmed=len(confirmed),
+        both_halves=share((p <= LEVEL).all(axis=0), p.sum(axis=0)),
+        same_direction=share((mtrgc > 0).all(axis=0), mtrgc.sum(axis=0)),
+        half_order=share(lower <= LEVEL, lower),
+        double_order=share(higher <= LEVEL, higher),
+    )
+
+
+def _halves(recording: Recording) -> list[Recording]:
+    """Split the segments where half of their samples have passed."""
+    segments = recording.segments
+    passed = np.cumsum(segments[:, 1] - segments[:, 0]) - count_windows(segments) // 2
+    number = passed.searchsorted(0)
+    middle, end = segments[number, 1] - passed[number], segments[-1, 1]
+    others = np.array([[middle, end]]), np.array([[0, middle]])
+    return [replace(recording, segments=cut(segments, other)) for other in others]

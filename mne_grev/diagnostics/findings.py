@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..schema.alignment import AlignmentRecord
 from ..schema.wording import count, describe_order
-from .alignment import alignment_finding
 from .evidence import Evidence, Examined
 
 # What counts as large; each has to be beyond chance as well. They are a ratio of
@@ -19,7 +19,7 @@ _LEVEL, _WHITENESS_LEVEL = 0.05, 0.001
 # A KPSS statistic of four times the 1% critical value, where its table of p ends.
 _CLEAR_KPSS = 3.0
 # The rule of thumb for a least-squares fit.
-_SAMPLES_A_WEIGHT = 10
+_SAMPLES_PER_WEIGHT = 10
 _MOST_NAMES = 8
 # The shares of confirmed links that keep their direction in both halves, and that
 # pass at twice the order. A link at p = 0.01 has about these chances of each.
@@ -28,6 +28,26 @@ _DRIFT_ADVICE = (
     "Pass detrend='local' or difference=1, high-pass the data, or mark the channels "
     "as bad."
 )
+
+
+_OUTCOMES = {
+    "none found": ("ok", "Nothing to do."),
+    "corrected": (
+        "note",
+        "The analyses do this by default. Before a re-reference, ICA or an inverse "
+        "solution, call align_channels() yourself.",
+    ),
+    "unresolved": (
+        "warning",
+        "Call align_channels() on the data as recorded, or mark those channels as bad.",
+    ),
+    "not checked": (
+        "not checked",
+        "Delays between channels give links that time reversal confirms. Pass all "
+        "channels with align='auto' and choose with picks=, or give known delays.",
+    ),
+}
+NOT_ASKED = AlignmentRecord(summary="Equipment delays were not checked.")
 
 
 class Finding(NamedTuple):
@@ -246,10 +266,10 @@ def _samples(evidence: Evidence) -> Iterator[Finding]:
     ratio = fitted.n_samples / fitted.n_weights
     text = (
         f"{fitted.n_samples:,} samples fit the {fitted.n_weights:,} weights of an "
-        f"equation; the rule of thumb asks for {_SAMPLES_A_WEIGHT} each."
+        f"equation; the rule of thumb asks for {_SAMPLES_PER_WEIGHT} each."
     )
     advice = "Use more data, a lower order, or fewer signals in a model."
-    few = ratio < _SAMPLES_A_WEIGHT
+    few = ratio < _SAMPLES_PER_WEIGHT
     yield (
         _row(check, ratio, text, "warning", advice) if few else _row(check, ratio, text)
     )
@@ -390,3 +410,10 @@ def channel_columns(evidence: Evidence) -> dict[str, np.ndarray]:
         "amplitude_drifts": np.any(unsteady, axis=0),
         "not_white": _coloured(evidence),
     }
+
+
+def alignment_finding(record: AlignmentRecord | None) -> tuple[float, str, str, str]:
+    """Return the delays' spread in seconds, the finding, its status and advice."""
+    record = record or NOT_ASKED
+    spread = np.ptp(list(record.measured.values())) if record.measured else np.nan
+    return float(spread), record.summary, *_OUTCOMES[record.status]

@@ -8,17 +8,15 @@ from functools import partial
 import numpy as np
 from scipy import special
 
-from ..analysis.network import Network
-from ..analysis.summing import sum_moments
-from ..analysis.usable import Usable
 from ..core.fit import Fit
-from ..core.grams import total_gram
 from ..core.linalg import WORKSPACE, spectral_radius, whitener
 from ..core.models import Models
-from ..core.moments import Moments, accumulate
+from ..core.moments import Moments, accumulate, total_gram
 from ..core.workers import map_tasks
-from ..inputs.recording import Recording
-from ..utils.limits import check_memory
+from ..io.recording import Recording
+from ..model.moments import sum_moments
+from ..model.network import Network, Usable
+from ..utils.checks import check_memory
 
 # Roots cost the cube of a model's weights. This allows 64 channels at order 25.
 _MOST_MODELS, _ROOT_BUDGET = 2016, 2016 * 50**3

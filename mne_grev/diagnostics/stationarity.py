@@ -11,12 +11,12 @@ from scipy import special
 
 from ..core.blocks import chunk_length, chunks
 from ..core.frames import evenly
-from ..inputs.recording import Recording
-from ..utils.progress import progress
+from ..io.recording import Recording
+from ..utils.messages import progress
 
 LEVEL_COLUMNS = ("adf_statistic", "adf_p", "kpss_statistic", "kpss_p", "slow_share")
-N_PARTS, _CELLS_A_PART = 8, 4
-_N_CELLS = N_PARTS * _CELLS_A_PART
+N_PARTS, _CELLS_PER_PART = 8, 4
+_N_CELLS = N_PARTS * _CELLS_PER_PART
 # In samples: the shortest segment that is tested, the length that longer ones are
 # thinned to, and how many are sought over all segments.
 _SHORTEST, _LONGEST, _ENOUGH = 32, 8192, 2400

@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 
 from ..schema.measures import error_name, traits_of
-from ..utils.names import find_names, is_several
-from ..utils.validation import check_option
+from ..utils.checks import check_option, find_names, is_several
 from . import editing, export
 from .editing import Nodes
 from .files import FileName, write_csv

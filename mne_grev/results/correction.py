@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..utils.validation import check_option
+from ..utils.checks import check_option
 
 CORRECTIONS = {
     "fdr": "FDR-corrected",

@@ -12,8 +12,8 @@ import numpy as np
 from ..schema.axes import Bands, band_weights, check_bands, find_range, weighted_mean
 from ..schema.measures import traits_of
 from ..schema.provenance import Provenance
+from ..utils.checks import check_unique, find_names
 from ..utils.messages import listing
-from ..utils.names import check_unique, find_names
 
 if TYPE_CHECKING:
     from .base import Result

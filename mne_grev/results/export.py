@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..utils.validation import import_extra
+from ..utils.checks import import_extra
 
 if TYPE_CHECKING:
     from .base import Result

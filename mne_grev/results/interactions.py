@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import mne
 import numpy as np
 
-from ..inputs.source_signals import apply_filters
+from ..preprocessing.copies import apply_filters
 from ..report.interactions import add_interactions, conclusions, methods
 from ..schema.wording import count
 from .stored import Stored

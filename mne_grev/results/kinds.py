@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from ..utils.validation import check_alpha, check_option
+from ..utils.checks import check_alpha, check_option
 from .base import Result
 from .correction import CORRECTIONS, PERMUTATIONS, adjust_p
 from .sensitivity import describe_sensitivity

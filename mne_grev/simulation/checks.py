@@ -8,8 +8,8 @@ from typing import Any
 import mne
 import numpy as np
 
+from ..utils.checks import check_positive
 from ..utils.messages import listing
-from ..utils.validation import check_positive
 
 
 def real_array(name: str, values: Any) -> np.ndarray:

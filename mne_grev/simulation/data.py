@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import mne
 import numpy as np
 
-from ..utils.validation import check_positive
+from ..utils.checks import check_positive
 
 
 @dataclass(frozen=True, eq=False, repr=False)

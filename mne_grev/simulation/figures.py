@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from ..utils.validation import check_option
+from ..utils.checks import check_option
 
 if TYPE_CHECKING:
     import pandas as pd

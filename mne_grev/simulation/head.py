@@ -7,9 +7,8 @@ from typing import Any
 import mne
 import numpy as np
 
+from ..utils.checks import check_integer, find_names
 from ..utils.messages import listing
-from ..utils.names import find_names
-from ..utils.validation import check_integer
 from .checks import make_info, non_negative, real_array
 from .mixing import MixedModel, check_model, mixed_amplitude
 from .model import Model

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..utils.limits import check_memory
-from ..utils.validation import check_integer
+from ..utils.checks import check_integer, check_memory
 from .checks import make_info, non_negative, real_array
 from .data import Simulation
 from .model import Model

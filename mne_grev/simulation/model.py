@@ -11,8 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..core.linalg import spectral_radius
-from ..utils.limits import check_memory
-from ..utils.validation import check_integer
+from ..utils.checks import check_integer, check_memory
 from . import recursion
 from .checks import covariance, make_info, one_each, real_array
 from .data import Simulation

@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..core.linalg import spectral_radius
-from ..utils.names import find_names
-from ..utils.validation import check_integer, check_positive
+from ..utils.checks import check_integer, check_positive, find_names
 from .checks import make_info, non_negative, one_each, real_array
 from .mixing import MixedModel
 from .model import VARModel

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..utils.validation import check_option, check_positive
+from ..utils.checks import check_option, check_positive
 from .checks import one_each
 from .model import VARModel
 

@@ -9,23 +9,21 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..analysis.frequencies import FrequencyAxis, make_axis
-from ..analysis.measuring import Arrays, directed_measures, link_measures
-from ..analysis.network import Network
-from ..analysis.options import Options
-from ..analysis.selection import select
-from ..analysis.usable import Usable
 from ..core.estimators import Estimator, Regression, StateSpace
 from ..core.links import batch_size, estimate_links
 from ..core.moments import Moments
 from ..core.workers import start_workers
-from ..inputs.arrays import Arrays as ArrayInput
+from ..io.arrays import ArrayInput
+from ..model.frequencies import FrequencyAxis, make_axis
+from ..model.measure import Arrays, directed_measures, link_measures
+from ..model.network import Network, Usable
+from ..model.options import Options
+from ..model.selection import select
 from ..results import GrangerResult, Result, ReversalCheck, SpectralResult
 from ..schema.provenance import Provenance
 from ..schema.settings import Settings
-from ..utils.limits import check_memory
+from ..utils.checks import check_integer, check_memory
 from ..utils.messages import listing, warn
-from ..utils.validation import check_integer
 from .mixing import check_model
 from .model import Model
 
@@ -134,7 +132,7 @@ def _population(
     names = check_model(model).names
     channels = ArrayInput(np.zeros((len(names), 1)), [], model.sfreq, names, None)
     selection = select(channels, Options(conditional=conditional))
-    network = Network.lay_out(selection, names, {})
+    network = Network.lay_out(selection, names)
     whole = bool(network.given_nodes.all())
     estimator: Estimator = Regression()
     if axis is not None:

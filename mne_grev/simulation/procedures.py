@@ -13,14 +13,13 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from ..core.estimators import Regression
 from ..core.fit import Fit
-from ..core.grams import total_gram
 from ..core.links import estimate_links
 from ..core.models import Models
-from ..core.moments import Moments, accumulate
+from ..core.moments import Moments, accumulate, total_gram
 from ..core.pegc import predictive_error_test
 from ..core.products import ChannelPairs
-from ..core.stats import f_test
-from ..inputs.segments import array_reader
+from ..core.significance import f_test
+from ..io.timeline import array_reader
 
 Values = dict[str, np.ndarray]
 

@@ -12,8 +12,8 @@ import mne
 import numpy as np
 
 from ..core.workers import start_workers
-from ..utils.progress import progress
-from ..utils.validation import check_integer, check_option
+from ..utils.checks import check_integer, check_option
+from ..utils.messages import progress
 from . import procedures
 from .paper import CONDITIONS, PARAMETERS, PaperModel, multipliers
 

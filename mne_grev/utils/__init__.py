@@ -1,1 +1,1 @@
-"""Checks of arguments, limits, logging and progress, which every layer uses."""
+"""Checks, messages, shared docstrings and the context of a call."""

@@ -13,7 +13,7 @@ from matplotlib.patches import Circle
 
 from ..schema.measures import traits_of
 from ..schema.protocols import Check, LinkResult, shown_measure
-from ..utils.validation import check_option
+from ..utils.checks import check_option
 from .figure import (
     PALE_BLUE,
     PLAIN,

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from ..schema.protocols import LinkResult
-from ..utils.validation import check_integer, check_option
+from ..utils.checks import check_integer, check_option
 from .figure import (
     BLUE,
     GREY,

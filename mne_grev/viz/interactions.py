@@ -10,7 +10,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..utils.names import find_names
+from ..utils.checks import find_names
 from .brain import draw_brain, project_on_brain
 from .figure import BLUE, GREY, ORANGE, PLAIN, RED, finish, shorten
 from .layout import draw_head, frame, project

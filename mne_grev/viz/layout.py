@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from ..schema.protocols import LinkResult
-from ..utils.validation import check_option
+from ..utils.checks import check_option
 from .brain import project_on_brain
 from .lobes import angles_by_lobe
 

@@ -11,7 +11,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from ..schema.protocols import LinkResult
-from ..utils.names import find_names
+from ..utils.checks import find_names
 from .figure import PLAIN, AxesLike, legend, panels, shorten
 from .text import caption, label_axes
 from .view import View, strongest, used_nodes

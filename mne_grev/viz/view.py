@@ -11,7 +11,7 @@ import numpy as np
 from ..schema.axes import find_range, spacing_weights, weighted_mean
 from ..schema.measures import error_name, traits_of
 from ..schema.protocols import LinkResult, shown_measure
-from ..utils.validation import check_option
+from ..utils.checks import check_option
 
 Span = float | tuple[float, float] | None
 Band = str | Span

@@ -7,7 +7,7 @@ import pytest
 from batch.recordings import RESULT, make_raw, run
 
 import mne_grev as grev
-from mne_grev.analysis import preparing
+from mne_grev.preprocessing.pipeline import Pipeline
 
 pytestmark = pytest.mark.usefixtures("quick")
 FOUND = Path("out/interactions-grev.h5")
@@ -26,8 +26,10 @@ def save_cap(n_channels, kind="eeg", seconds=30):
 
 def test_a_cap_is_searched_and_prepared_once(monkeypatch, capsys):
     expected = grev.find_interactions(save_cap(16), rng=0)
-    cleanings, clean = [], preparing.clean
-    monkeypatch.setattr(preparing, "clean", lambda *a: cleanings.append(a) or clean(*a))
+    cleanings, fit = [], Pipeline.fit_apply
+    monkeypatch.setattr(
+        Pipeline, "fit_apply", lambda *a: cleanings.append(a) or fit(*a)
+    )
     assert run("check a_raw.fif --out out") == 0
     assert (
         len(cleanings) == len(expected) == len(pd.read_csv("out/interactions.csv")) == 1

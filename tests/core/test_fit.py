@@ -8,11 +8,10 @@ from scipy.linalg import solve_discrete_are
 
 from mne_grev.core.blocks import split_blocks
 from mne_grev.core.estimators import Regression
-from mne_grev.core.grams import BlockGrams
 from mne_grev.core.linalg import companion
 from mne_grev.core.links import estimate_links, fit_reductions
 from mne_grev.core.models import joint_model
-from mne_grev.core.moments import accumulate
+from mne_grev.core.moments import BlockGrams, accumulate
 from mne_grev.core.products import ChannelPairs
 from mne_grev.core.reversal import asymmetry
 from mne_grev.core.scores import Crossed

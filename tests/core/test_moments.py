@@ -4,10 +4,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.testing import assert_allclose, assert_array_equal
 
 from mne_grev.core.blocks import chunks, count_windows, split_blocks
-from mne_grev.core.grams import BlockGrams, total_gram
 from mne_grev.core.linalg import invert_lower
 from mne_grev.core.models import Models, pair_models
-from mne_grev.core.moments import accumulate
+from mne_grev.core.moments import BlockGrams, accumulate, total_gram
 from mne_grev.core.products import ChannelPairs, lagged_products
 
 

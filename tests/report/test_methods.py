@@ -13,8 +13,9 @@ from results.handmade import (
 )
 
 import mne_grev as grev
-from mne_grev.group import average, compare
 from mne_grev.report import methods_text
+from mne_grev.stats.comparison import compare
+from mne_grev.stats.stacks import average
 
 
 def test_the_settings_used_are_stated():

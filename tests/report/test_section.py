@@ -12,9 +12,9 @@ from PIL import Image
 from results.handmade import FREQS, amend, make_check, make_granger
 from viz.drawn import HOSTILE, numbered
 
-from mne_grev.group import compare
 from mne_grev.report import add_to_report
 from mne_grev.report.tables import provenance_rows, strongest_links
+from mne_grev.stats.comparison import compare
 
 
 class Diagnosis:

@@ -19,8 +19,9 @@ from results.handmade import (
     make_spectral,
 )
 
-from mne_grev.group import average, compare
 from mne_grev.results import ReversalCheck, read_granger
+from mne_grev.stats.comparison import compare
+from mne_grev.stats.stacks import average
 
 MAKERS = [
     make_full_check,

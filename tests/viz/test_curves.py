@@ -5,7 +5,7 @@ from results.handmade import BANDS, FREQS, TIMES, make_check, make_spectral
 from scipy import stats
 from viz.drawn import marks, numbered, texts
 
-from mne_grev.group import compare
+from mne_grev.stats.comparison import compare
 from mne_grev.viz import plot_spectra, plot_time_course, plot_time_frequency
 
 

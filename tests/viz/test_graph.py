@@ -14,7 +14,7 @@ from viz.drawn import (
     texts,
 )
 
-from mne_grev.group import average
+from mne_grev.stats.stacks import average
 from mne_grev.viz import plot_graph
 
 

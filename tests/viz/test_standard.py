@@ -6,7 +6,8 @@ from viz.drawn import HOSTILE, HOSTILE_BANDS, blank, meg_check, numbered, texts
 
 import mne_grev as grev
 from mne_grev import viz
-from mne_grev.group import average, compare
+from mne_grev.stats.comparison import compare
+from mne_grev.stats.stacks import average
 
 BASIC = {"matrix", "graph", "flow"}
 

@@ -12,8 +12,8 @@ from typing import Any
 import mne
 import numpy as np
 
-from ...inputs.marks import kind_of_mark
-from ...utils.validation import import_extra
+from ...io.instances import kind_of_mark
+from ...utils.checks import import_extra
 from ..errors import UnreadableError, reading
 from .entities import read_entities
 from .paths import stem

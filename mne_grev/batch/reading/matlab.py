@@ -10,8 +10,8 @@ from typing import Any
 import mne
 import numpy as np
 
+from ...utils.checks import check_positive, import_extra
 from ...utils.messages import listing
-from ...utils.validation import check_positive, import_extra
 from ..errors import UnreadableError
 
 _AXES = ["epochs", "channels", "times"]

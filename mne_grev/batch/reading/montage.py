@@ -10,8 +10,8 @@ from typing import Any
 import mne
 import numpy as np
 
+from ...utils.checks import check_option
 from ...utils.messages import listing
-from ...utils.validation import check_option
 from .positions import read_positions
 
 _TEN_FIVE = "colin27_1005"

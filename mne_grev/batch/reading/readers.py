@@ -11,8 +11,7 @@ from typing import Any
 
 import mne
 
-from ...utils.limits import check_memory
-from ...utils.validation import check_option
+from ...utils.checks import check_memory, check_option
 from ..errors import UnreadableError, reading
 from .matlab import read_matlab
 from .paths import is_pattern

@@ -1,1 +1,0 @@
-"""Find and undo the delays that equipment adds between channels. Arrays only."""

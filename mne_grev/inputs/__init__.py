@@ -1,1 +1,0 @@
-"""From what users hand over to clean, contiguous segments."""

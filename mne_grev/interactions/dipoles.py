@@ -1,0 +1,216 @@
+"""The dipole of a head model, or of MNE's sphere, that explains a pattern best."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import mne
+import numpy as np
+
+from ..io.atlas import SourceSpace
+from ..io.head_models import check_forward
+from .links import Source
+from .spectra import Components
+
+# The spacing in mm of the sphere's dipoles, which is finer than a sphere's own error.
+_GRID = 7.0
+# The height of a cerebrum over its length. A sphere or a brainstem reaches lower.
+_HEIGHT = 0.75
+# The covariance gets this share of the mean channel's power added, since a head model
+# is not exact where the data have no power.
+_REGULARISATION = 0.05
+# A pattern's likeliest error is a share of the other sources', so that counts less.
+_CROSSTALK = 0.4
+# On a surface, dipoles lean to the normal: the other directions have this variance.
+_LOOSE = 0.1
+# A dipole has three coordinates and three moments.
+_PARAMETERS = 6
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a source lies; ``region`` is "" outside all regions."""
+
+    position: np.ndarray
+    goodness_of_fit: float
+    region: str
+
+
+def _sphere_forward(info: mne.Info) -> mne.Forward:
+    """Fit MNE's layered sphere to the head's digitised points, and fill it."""
+    if not info["dig"]:
+        raise ValueError(
+            "forward='sphere' needs the positions of the electrodes or of the head's "
+            "shape. Set a montage, as in raw.set_montage('easycap-M1')."
+        )
+    with mne.use_log_level("error"):
+        sphere = mne.make_sphere_model("auto", "auto", info)
+        grid = mne.setup_volume_source_space(pos=_GRID, sphere=sphere, exclude=_GRID)
+        return mne.make_forward_solution(info, None, grid, sphere)
+
+
+def _blind_spots(info: mne.Info) -> np.ndarray:
+    """Return the patterns, (n_channels, n), that the data may lack or have anyway.
+
+    They are the EEG reference, whatever it was, and what the projectors remove.
+    """
+    vectors = [np.array(info.get_channel_types()) == "eeg"]
+    for projector in info["projs"]:
+        for row in projector["data"]["data"]:
+            by_name = dict(zip(projector["data"]["col_names"], row, strict=True))
+            vectors.append(np.array([by_name.get(name, 0) for name in info.ch_names]))
+    return np.array(vectors, float).T
+
+
+class Head:
+    """The dipoles that some channels see, and their regions.
+
+    Parameters
+    ----------
+    forward : mne.Forward | "sphere"
+        The head model.
+    labels : list of mne.Label | path-like | tuple | None
+        Its regions.
+    info : mne.Info
+        The channels.
+    """
+
+    def __init__(self, forward: Any, labels: Any, info: mne.Info) -> None:
+        if isinstance(forward, str) and forward == "sphere":
+            if labels is not None:
+                raise ValueError(
+                    "labels need the forward model of a brain, not a sphere."
+                )
+            forward = _sphere_forward(info)
+        check_forward(forward, info.ch_names)
+        space = SourceSpace.of_model(forward)
+        regions = {} if labels is None else space.regions(labels)
+        self.has_regions = labels is not None
+        self.positions, self._names = space.positions, [*regions, ""]
+        self._regions = np.full(len(space), -1)
+        for number, region in enumerate(regions.values()):
+            self._regions[region.rows] = number
+        rows = [forward.ch_names.index(name) for name in info.ch_names]
+        self._gain = forward["sol"]["data"][rows].reshape(len(rows), len(space), -1)
+        self._normals, self._blind = _normals(forward, space), _blind_spots(info)
+
+    @property
+    def box(self) -> np.ndarray:
+        """The box around the dipoles, (2, 3), no deeper than a cerebrum is."""
+        low, high = self.positions.min(axis=0), self.positions.max(axis=0)
+        low[2] = max(low[2], high[2] - _HEIGHT * (high[1] - low[1]))
+        return np.array([low, high])
+
+    def places(
+        self, sources: list[Source], components: Components, scale: np.ndarray
+    ) -> list[Place]:
+        """Fit a dipole to each source; the channels were divided by ``scale``."""
+        filters = components.filters / scale
+        gain = np.tensordot(filters, self._gain, 1)
+        dipoles = Dipoles(gain, self._normals, self._regions, filters @ self._blind)
+        patterns = np.array([source.pattern for source in sources]).T
+        places = []
+        for number, source in enumerate(sources):
+            whitener = metric(source.covariance, components.loadings)
+            others = np.delete(patterns, number, axis=1)
+            place, fit = locate(source.pattern, others, whitener, dipoles)
+            region = self._names[self._regions[place]]
+            places.append(Place(self.positions[place], fit, region))
+        return places
+
+
+def _normals(forward: mne.Forward, space: SourceSpace) -> np.ndarray:
+    """Return the cortical normals along the gain's own axes, and zeros in volumes."""
+    axes = forward["source_nn"].reshape(len(space), -1, 3)
+    normals = [
+        part["nn"][part["vertno"]] * (part["type"] == "surf") for part in forward["src"]
+    ]
+    return np.vecdot(axes, np.concatenate(normals)[:, None])
+
+
+@dataclass(frozen=True)
+class Dipoles:
+    """The candidate dipoles of a head model.
+
+    Attributes
+    ----------
+    gain : ndarray, shape (m, n_places, n_orientations)
+        What the signals see of each.
+    normals : ndarray, shape (n_places, n_orientations)
+        The likeliest orientation, or zeros if there is none.
+    regions : ndarray of int, shape (n_places,)
+        The number of each place's region, or -1.
+    ignored : ndarray, shape (m, n_ignored)
+        Patterns that say nothing of a place, such as that of the EEG reference.
+    """
+
+    gain: np.ndarray
+    normals: np.ndarray
+    regions: np.ndarray
+    ignored: np.ndarray
+
+
+def metric(covariance: np.ndarray, loadings: np.ndarray) -> np.ndarray:
+    """Return a whitener for components with these loadings, (m, n_channels)."""
+    power = np.vecdot(loadings, loadings)
+    mean_power = covariance.diagonal() @ power / loadings.shape[1]
+    regularised = covariance + np.diag(_REGULARISATION * mean_power / power)
+    return np.linalg.inv(np.linalg.cholesky(regularised))
+
+
+def _damp(whitener: np.ndarray, patterns: np.ndarray, factor: float) -> np.ndarray:
+    """Make what lies in the span of some patterns, (m, n), count this much."""
+    axes, lengths, _ = np.linalg.svd(whitener @ patterns, full_matrices=False)
+    axes = axes[:, lengths > 1e-6 * lengths.max(initial=0)]
+    return whitener - (1 - factor) * axes @ (axes.T @ whitener)
+
+
+def _products(
+    pattern: np.ndarray, gain: np.ndarray, whitener: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return ``L'p``, ``L'L`` and the share of ``p`` explained, for each gain L."""
+    pattern, gain = whitener @ pattern, np.tensordot(whitener, gain, 1).swapaxes(0, 1)
+    seen, overlap = pattern @ gain / np.linalg.norm(pattern), gain.mT @ gain
+    # MEG is blind to radial dipoles, which must not be made to explain anything.
+    floor = 1e-6 * np.trace(overlap, axis1=1, axis2=2)[:, None, None] + 1e-300
+    return seen, overlap, _quadratic(overlap + floor * np.eye(seen.shape[1]), seen)
+
+
+def _quadratic(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """Return ``v' inv(M) v``."""
+    return np.vecdot(vectors, np.linalg.solve(matrices, vectors[..., None])[..., 0])
+
+
+def _posterior(
+    pattern: np.ndarray, dipoles: Dipoles, whitener: np.ndarray
+) -> np.ndarray:
+    """Return how likely each place is, up to a factor.
+
+    The pattern is ``L q`` plus white noise, as strong as what the best dipole leaves.
+    The moment ``q`` is Gaussian, with a size that gives the pattern's.
+    """
+    seen, overlap, explained = _products(pattern, dipoles.gain, whitener)
+    noise = max(1 - explained.max(), 1e-6) / max(len(pattern) - _PARAMETERS, 1)
+    identity, normals = np.eye(seen.shape[1]), dipoles.normals
+    prior = _LOOSE * identity + (1 - _LOOSE) * normals[:, :, None] * normals[:, None]
+    size = np.einsum("vij,vij->v", prior, overlap)[:, None, None] + 1e-300
+    precision = np.linalg.inv(prior) * size * noise
+    evidence = _quadratic(overlap + precision, seen) / noise
+    evidence -= np.linalg.slogdet(identity + overlap @ prior / (size * noise)).logabsdet
+    return np.exp((evidence - evidence.max()) / 2)
+
+
+def locate(
+    pattern: np.ndarray, others: np.ndarray, whitener: np.ndarray, dipoles: Dipoles
+) -> tuple[int, float]:
+    """Return the place of a pattern, and the share of it that a dipole there explains.
+
+    The place is the likeliest one in the likeliest region. ``others``, (m, n), are the
+    patterns of the other sources, and ``whitener`` is from :func:`metric`.
+    """
+    whitener = _damp(whitener, dipoles.ignored, 0)
+    likelihood = _posterior(pattern, dipoles, _damp(whitener, others, _CROSSTALK))
+    region = np.bincount(dipoles.regions + 1, likelihood).argmax() - 1
+    place = int(np.argmax(likelihood * (dipoles.regions == region)))
+    return place, float(_products(pattern, dipoles.gain[:, [place]], whitener)[2][0])

@@ -1,0 +1,152 @@
+"""The links among the sources of a group, and their measures."""
+
+from __future__ import annotations
+
+from dataclasses import astuple, dataclass
+
+import numpy as np
+
+from ..core.fit import Fit, Reduction, criterion_curves, residual_logdets
+from ..core.models import Links, joint_model
+from ..core.significance import t_test
+from ..core.spectral import spectral_model
+
+# Imperfect filters leak a strong link into other pairs, at up to this share of it.
+_LEAK = 0.2
+# Noise in the sender's signal lets the receiver predict it. In simulations that
+# backflow stayed below a fifth of the link's GC, or below a GC of 1.3 over 1 Hz.
+_BACKFLOW_SHARE, _BACKFLOW_HZ = 0.2, 1.3
+# The direction was chosen as the best of all rotations, which makes a chance finding
+# about this many times likelier than a one-sided test says.
+_ROTATIONS = 5
+# Backflow of half the GC means that the sources are still mixed. In real EEG such
+# directions often fail in other data, even if they are significant.
+_DOMINANCE = 2.0
+# Delays are tried from half a sample, in steps far finer than their error.
+_SHORTEST_DELAY, _DELAY_STEP = 0.5, 0.05
+
+
+def _all_links(k: int) -> Links:
+    nodes = list(np.arange(k)[:, None])
+    return joint_model(nodes, np.arange(k), np.empty(0, int)).links[0]
+
+
+def shorten(grams: np.ndarray, n_windows: int, least: int) -> np.ndarray:
+    """Cut the blocks' Gram matrices to the order that AIC chooses, or to ``least``."""
+    logdets = residual_logdets(grams.sum(axis=0), n_windows)[None]
+    curve = criterion_curves(logdets, np.array(grams.shape[-1:]), n_windows, "aic")
+    width = max(int(curve.argmin()) + 1, least) + 1
+    return grams[:, :width, :, :width, :]
+
+
+def _leaving_out(grams: np.ndarray) -> tuple[Fit, Fit]:
+    """Fit forward and reversed models to all blocks, and then without each in turn."""
+    total = grams.sum(axis=0)
+    sets = np.concatenate([total[None], total - grams])
+    return Fit(sets), Fit(sets, reverse=True)
+
+
+def _above_zero(values: np.ndarray) -> np.ndarray:
+    """Return the one-sided jackknife test of a measure of :func:`_leaving_out`."""
+    n_blocks = len(values) - 1
+    error = np.sqrt((n_blocks - 1) * values[1:].var(axis=0))
+    return t_test(values[0], error, n_blocks - 1)
+
+
+def are_one_way(gram: np.ndarray, pairs: np.ndarray) -> bool:
+    """Tell whether in each pair, taken alone, little flows back to the first signal."""
+    alone = np.array([gram[:, pair][..., pair] for pair in pairs])
+    there, back = Reduction(Fit(alone), _all_links(2)).gc[..., 0].T
+    return bool((back < _BACKFLOW_SHARE * there).all())
+
+
+def direct_links(grams: np.ndarray, alpha: float) -> np.ndarray:
+    """Return the pairs of signals, (n_links, 2), that are linked directly.
+
+    Their net time-reversed GC, conditional on the other signals, is significant, or is
+    the largest. The weakest side of a triangle does not count, since noise in a relay
+    or in a common sender leaves a trace of the indirect path.
+    """
+    k = grams.shape[-1]
+    if k == 2:
+        return np.array([[0, 1]])
+    links, mtrgc = _all_links(k), np.zeros((len(grams) + 1, k, k))
+    forward, backward = (Reduction(fit, links).gc for fit in _leaving_out(grams))
+    mtrgc[:, *links.ends] = forward - backward
+    net = mtrgc - mtrgc.mT
+    significant = _above_zero(net) < alpha / (k * (k - 1))
+    linked = significant & (net[0] > _LEAK * net[0].max())
+    strength = np.abs(net[0]) * (linked | linked.T)
+    by_a_relay = np.minimum(strength[:, :, None], strength).max(axis=1)
+    linked &= by_a_relay <= strength
+    linked.flat[net[0].argmax()] = True
+    return np.argwhere(linked)
+
+
+@dataclass(frozen=True)
+class PairMeasures:
+    """The measures of two signals alone; each axis of length 2 is there and back.
+
+    Attributes
+    ----------
+    gc, mtrgc : ndarray, shape (2,)
+        The GC, and the same less its value in reversed time.
+    spectra : ndarray, shape (2, n_freqs)
+        The GC by frequency.
+    p_direction : ndarray, shape (2,)
+        The test that the net time-reversed GC in the band is above zero.
+    """
+
+    gc: np.ndarray
+    mtrgc: np.ndarray
+    spectra: np.ndarray
+    p_direction: np.ndarray
+
+    @classmethod
+    def of(
+        cls, grams: np.ndarray, omega: np.ndarray, weights: np.ndarray
+    ) -> PairMeasures:
+        """Measure a pair by its blocks' Gram matrices; ``weights`` are the band."""
+        links, fits = _all_links(2), _leaving_out(grams)
+        gc, gc_reversed = (Reduction(fit, links).gc[0, :, 0] for fit in fits)
+        forward, backward = (
+            spectral_model(fit.coefs, fit.ssr, links).spectral(omega)[0][:, :, 0]
+            for fit in fits
+        )
+        in_band = (forward - backward) @ weights
+        p_values = _above_zero(in_band - in_band[:, ::-1])
+        return cls(gc, gc - gc_reversed, forward[0], p_values)
+
+    def swapped(self) -> PairMeasures:
+        """Return the measures with the other signal first."""
+        return PairMeasures(*(values[::-1] for values in astuple(self)))
+
+    @property
+    def p_value(self) -> float:
+        """The test of the direction there, allowing for the choice of the sources."""
+        return min(_ROTATIONS * float(self.p_direction[0]), 1.0)
+
+    def has_direction(self, alpha: float) -> bool:
+        """Tell whether the flow there is significant, and clearly the larger one."""
+        return self.p_value <= alpha and self.gc[0] > _DOMINANCE * self.gc[1]
+
+    def is_feedback(self, step: float) -> bool:
+        """Tell whether both ways are strong, given the frequencies' step in Hz."""
+        weaker, stronger = np.sort(self.spectra.sum(axis=1)) * step
+        return bool(weaker > max(_BACKFLOW_HZ, _BACKFLOW_SHARE * stronger))
+
+
+def delay(cross: np.ndarray, omega: np.ndarray, longest: int, length: int) -> float:
+    """Return by how many samples the second signal of ``cross``, (F, 2, 2), lags.
+
+    This is the peak of the generalised cross-correlation (Knapp and Carter 1976), in
+    which a frequency with the coherence c has the weight c^2 / (1 - c^2). It is
+    divided by the overlap of the frames' windows, of this ``length``, at each lag.
+    """
+    coherency = cross[:, 0, 1] / np.sqrt(cross[:, 0, 0].real * cross[:, 1, 1].real)
+    weighted = coherency * np.abs(coherency) / (1 + 1e-9 - np.abs(coherency) ** 2)
+    lags = np.arange(_SHORTEST_DELAY, longest, _DELAY_STEP)
+    correlation = np.real(np.exp(-1j * np.outer(lags, omega)) @ weighted)
+    turn = 2 * np.pi * lags / length
+    overlap = (1 - lags / length) * (2 + np.cos(turn)) / 3 + np.sin(turn) / (2 * np.pi)
+    return float(lags[np.argmax(np.abs(correlation) / overlap)])

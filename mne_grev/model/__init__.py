@@ -1,0 +1,1 @@
+"""From the keywords of an analysis to measured links, and to a result."""

@@ -1,0 +1,101 @@
+"""Steps that find the channels whose GC would be meaningless, and say why."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from itertools import compress
+from typing import Self
+
+import numpy as np
+
+from ..io.recording import Recording, Status
+from ..utils.messages import MOST_NAMED, listing
+from .pipeline import Step
+from .spectrum import Spectrum
+
+# An exploding channel's RMS grows by one factor in each eighth of its second half. At
+# 1.8 that is a hundredfold in all, which no drift and no change of state imitates.
+_LEAST_GROWTH, _GROWTH_SLACK, _PROBE = 1.8, 1.25, 32
+
+
+def find_exploding(recording: Recording) -> np.ndarray:
+    """Mark the channels that grow exponentially, as an unstable process does."""
+    start, stop = recording.longest
+    step = (stop - start) // 8
+    if step < _PROBE:
+        return np.zeros(recording.n_channels, bool)
+    ends = [start + _PROBE, *range(stop - 4 * step, stop + 1, step)]
+    first, *later = (recording.read(end - _PROBE, end) for end in ends)
+    rms = np.linalg.norm(np.array(later) - first[:, :1], axis=-1) + np.finfo(float).eps
+    growth = rms[1:] / rms[:-1]
+    least = growth.min(axis=0)
+    return (least > _LEAST_GROWTH) & (growth.max(axis=0) < _GROWTH_SLACK * least)
+
+
+@dataclass(frozen=True)
+class UnstableChannels(Step):
+    """Mute the channels that grow without bound."""
+
+    names: list[str] = field(default_factory=list)
+
+    def fit(self, recording: Recording, spectrum: Spectrum) -> Self:
+        """Find them."""
+        return replace(
+            self, names=list(compress(recording.names, find_exploding(recording)))
+        )
+
+    def apply(self, recording: Recording) -> Recording:
+        """Mute them."""
+        return recording.muted(self.names, Status.UNSTABLE)
+
+
+@dataclass(frozen=True)
+class PredictableChannels(Step):
+    """Mute test signals, and channels that were recorded at a lower rate."""
+
+    names: list[str] = field(default_factory=list)
+
+    def fit(self, recording: Recording, spectrum: Spectrum) -> Self:
+        """Find them."""
+        marked = spectrum.content(recording).predictable
+        return replace(self, names=list(compress(recording.names, marked)))
+
+    def apply(self, recording: Recording) -> Recording:
+        """Mute them."""
+        return recording.muted(self.names, Status.PREDICTABLE)
+
+
+@dataclass(frozen=True)
+class UnusedInputs(Step):
+    """Leave out the flat channels, if they are the majority.
+
+    Such a file holds all inputs of an amplifier, of which few were in use. A matrix
+    of them all would be nearly all NaN.
+    """
+
+    names: list[str] = field(default_factory=list)
+
+    def fit(self, recording: Recording, spectrum: Spectrum) -> Self:
+        """Find them."""
+        flat, n = recording.silent_channels(), recording.n_channels
+        return replace(self, names=flat if n / 2 < len(flat) <= n - 2 else [])
+
+    def apply(self, recording: Recording) -> Recording:
+        """Take them out."""
+        if not self.names:
+            return recording
+        kept = ~np.isin(recording.names, self.names)
+        names = list(compress(recording.names, kept))
+        rest = recording.mix([np.eye(len(kept))[kept]], names, recording.scale[kept])
+        return replace(
+            rest, status=rest.status | dict.fromkeys(self.names, Status.UNUSED)
+        )
+
+    def describe(self) -> str | None:
+        """Name them."""
+        if not self.names:
+            return None
+        return (
+            f"Left out {len(self.names)} channels that are flat or railed: "
+            f"{listing(self.names, MOST_NAMED)}."
+        )

@@ -1,0 +1,1 @@
+"""Find and undo the delays that equipment adds between channels."""

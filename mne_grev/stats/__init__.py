@@ -1,0 +1,1 @@
+"""Tests beyond a single link: permutations, clusters, contrasts and groups."""

@@ -1,0 +1,166 @@
+"""Tests over subjects against zero or between conditions, and of two checks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..results import GroupResult, Result, ReversalCheck
+from ..results.correction import CORRECTIONS
+from ..utils.checks import check_option
+from .comparable import (
+    as_results,
+    check_comparable,
+    check_pairs,
+    check_separate_data,
+    check_separate_subjects,
+    choose_measure,
+)
+from .inference import Inference, scatter
+from .linear_model import Estimate, Regressors, satterthwaite, standardize
+from .stacks import all_names, axes_of, check_coverage, group_result, nan_mean, stack
+from .subjects import fit_subjects, gather, warn_on_models
+
+
+def compare(
+    a: Result | Iterable[Result],
+    b: Result | Iterable[Result] | None = None,
+    *,
+    measure: str | None = None,
+    paired: bool = True,
+    correction: str | None = "auto",
+    alpha: float = 0.05,
+    tail: int | None = None,
+    n_permutations: int = 1024,
+    cluster_alpha: float | None = None,
+    rng: Any = None,
+) -> GroupResult:
+    """Test links over subjects, or between two conditions.
+
+    The bias of GC is subtracted first, so conditions may differ in their amounts of
+    data. Nodes are matched by name. A link is tested on the subjects who have it, if
+    they are at least half of each group.
+
+    Parameters
+    ----------
+    a, b : list of Result | ReversalCheck
+        A result for each subject: of an analysis, of :func:`contrast`, or the
+        :func:`average` of several runs. Without ``b``, ``a`` is tested against zero.
+        Two single checks, of separate data, are contrasted by their standard errors.
+    measure : str | None
+        The estimate to test. None is "mtrgc" for whatever came from a check, the
+        "effect" of contrasts, and otherwise "gc".
+    paired : bool
+        Whether ``a[i]`` and ``b[i]`` are the same subject, or the groups independent.
+    correction : str | None
+        "auto" holds the family-wise error at ``alpha``: it is "cluster" if there are
+        frequencies or windows, "max_t" otherwise, and "holm" for two single checks.
+        "nbs", the network-based statistic, also joins links that share a node.
+        "holm", "bonferroni", "fdr" and "none" (or None) correct the t-tests' p-values.
+    alpha : float
+        The significance level.
+    tail : 0 | 1 | -1 | None
+        Whether to look for any effect, a positive one or a negative one. None is 0
+        for differences, and 1 for a measure against zero.
+    n_permutations : int
+        The number of permutations for "max_t", "cluster" and "nbs".
+    cluster_alpha : float | None
+        The uncorrected level at which a test joins a cluster. None is 0.05, and for
+        "nbs" at most one over twice the number of nodes.
+    rng : None | int | numpy.random.Generator
+        The seed of the permutations.
+
+    Returns
+    -------
+    GroupResult
+        With ``.significant``, and the effect (``a`` minus ``b``) and its size.
+
+    See Also
+    --------
+    regress : The same test with covariates.
+    contrast : Compare the conditions within one subject's epochs.
+    """
+    named = {"a": as_results(a, "a")} | ({} if b is None else {"b": as_results(b, "b")})
+    check_comparable(named)
+    groups = list(named.values())
+    design = _design(groups, paired)
+    measure = choose_measure(groups, measure, needs_errors=design == "contrast")
+    one_sided = b is None and measure != "effect"
+    inference = Inference(
+        correction=correction,
+        alpha=alpha,
+        tail=int(one_sided) if tail is None else tail,
+        n_permutations=n_permutations,
+        cluster_alpha=cluster_alpha,
+        rng=rng,
+    )
+    if design == "contrast":
+        check_option("correction", correction, ["auto", *CORRECTIONS, None])
+        if correction == "auto":
+            inference = replace(inference, correction="holm")
+        names, measures = _test_checks(groups[0] + groups[1], measure, inference)
+    else:
+        names, measures = _test_subjects(groups, design, measure, inference)
+    settings = inference.settings(axes_of(groups[0][0]), len(names))
+    settings |= {"design": design, "measure": measure}
+    return group_result(groups, names, measures, settings)
+
+
+def _design(groups: list[list[Result]], paired: bool) -> str:
+    """Name the design, and refuse one that the results contradict."""
+    check_option("paired", paired, [True, False])
+    sizes = [len(group) for group in groups]
+    if sizes == [1, 1] and all(isinstance(g[0], ReversalCheck) for g in groups):
+        check_separate_data(groups[0][0], groups[1][0])
+        return "contrast"
+    if min(sizes) < 2:
+        raise ValueError(
+            "A test over subjects needs two results or more in each list. For two "
+            "conditions of one subject, use contrast() on the epochs, or give two "
+            "results of check_time_reversal(), which have standard errors."
+        )
+    if len(groups) == 2 and paired:
+        check_pairs(dict(zip("ab", groups, strict=True)), "pass paired=False")
+    check_separate_subjects(groups[:1] if paired else groups)
+    if len(groups) == 1:
+        return "one-sample"
+    return "paired" if paired else "independent"
+
+
+def _test_checks(
+    checks: list[Result], measure: str, inference: Inference
+) -> tuple[list[str], dict[str, np.ndarray]]:
+    """Contrast two checks by Welch's t on their own standard errors."""
+    names = all_names(checks)
+    values, variances = gather(checks, measure, names, own_errors=True)
+    dofs = stack(checks, (check.measures["dof"] for check in checks), names)
+    tested = ~np.isnan(values + variances).any(axis=0)
+    check_coverage(tested, names, checks)
+    warn_on_models(checks[:1], checks[1:], Regressors.mean(1))
+    (a, b), variances = values[:, tested], variances[:, tested]
+    dof = satterthwaite(variances, dofs[:, tested])
+    measures = inference.describe(Estimate(a - b, variances.sum(axis=0), dof))
+    return names, scatter(measures | {"mean_a": a, "mean_b": b}, tested)
+
+
+def _test_subjects(
+    groups: list[list[Result]], design: str, measure: str, inference: Inference
+) -> tuple[list[str], dict[str, np.ndarray]]:
+    """Write the design as a linear model, and add each condition's mean and count."""
+    a, b = groups[0], [result for group in groups[1:] for result in group]
+    if design == "independent":
+        in_a = np.repeat([1.0, 0.0], [len(a), len(b)])
+        regressors = Regressors(in_a, np.ones((len(in_a), 1)))
+        test = fit_subjects(a + b, [], regressors, measure, inference)
+    else:
+        test = fit_subjects(a, b, Regressors.mean(len(a)), measure, inference)
+    measures = test.measures
+    measures["effect_size"] = standardize(measures["effect"], test.residual_variance)
+    for label, values in zip("ab", np.split(test.values, [len(a)]), strict=True):
+        if len(values):
+            measures[f"mean_{label}"] = nan_mean(values)
+            measures[f"n_{label}"] = (~np.isnan(values)).sum(axis=0)
+    return test.names, scatter(measures, test.tested)

@@ -1,0 +1,244 @@
+"""Results of several subjects on common nodes, and their grand average."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from copy import deepcopy
+from statistics import median_low
+from typing import Any
+
+import numpy as np
+
+from ..results import GroupResult, Result
+from ..schema.measures import traits_of
+from ..schema.provenance import Provenance
+from ..schema.settings import Settings
+from ..utils.messages import listing, warn
+from .clusters import Coordinates, coordinates
+from .comparable import as_results, check_comparable, has_sensor_nodes, kind_of
+
+# The parts of a band that two models hold count as the same within this share.
+_SAME_BAND = 0.1
+# The settings of a result's own test, which say nothing of a group's.
+_OWN_TEST = (
+    "alpha",
+    "correction",
+    "rule",
+    "test",
+    "tail",
+    "n_permutations",
+    "cluster_alpha",
+    "rng",
+)
+
+
+def all_names(results: list[Result]) -> list[str]:
+    """List every node of any result, in the order of the fullest result."""
+    fullest = max(results, key=lambda result: len(result.names))
+    names = (name for result in (fullest, *results) for name in result.names)
+    return list(dict.fromkeys(names))
+
+
+def stack(
+    results: list[Result], arrays: Iterable[np.ndarray], names: list[str]
+) -> np.ndarray:
+    """Stack an array of each result on the nodes ``names``, NaN where it lacks one."""
+    place = {name: node for node, name in enumerate(names)}
+    shape = (len(results), len(names), len(names), *results[0].shape[2:])
+    stacked = np.full(shape, np.nan)
+    for layer, result, values in zip(stacked, results, arrays, strict=True):
+        nodes = [place[name] for name in result.names]
+        layer[np.ix_(nodes, nodes)] = values
+    return stacked
+
+
+def valid(result: Result) -> np.ndarray:
+    """Mark the links that are computed, and that no equipment delay may explain."""
+    return result.computed & (result.measures.get("withheld", 0) != 1)
+
+
+def axes_of(result: Result) -> Coordinates:
+    """Return the labels along a result's axes after source and target."""
+    return coordinates(result.freqs, result.bands, result.times)
+
+
+def common_scale(results: list[Result]) -> list[np.ndarray]:
+    """Return the factors that give results the meaning of the typical one among them.
+
+    Temporal GC is the mean of the spectrum up to the model's Nyquist frequency, so it
+    grows in proportion when data are decimated. Spectral GC does not. But a band that
+    reaches past a model's bandwidth is a mean over less of it, and where that part is
+    not the typical one, the factor is NaN.
+    """
+    first = results[0]
+    if first.bands is not None:
+        low, high = np.array(list(first.bands.values())).T
+        tops = [result.provenance.bandwidth or np.inf for result in results]
+        widths = np.minimum(high, np.array(tops)[:, None]) - low
+        typical = np.quantile(widths, 0.5, axis=0, method="higher")
+        factors = np.where(np.abs(widths - typical) <= _SAME_BAND * typical, 1, np.nan)
+        return list(factors if first.times is None else factors[..., None])
+    if first.freqs is not None:
+        return [np.ones(1)] * len(results)
+    return [np.array(_typical_decim(results) / r.provenance.decim) for r in results]
+
+
+def _typical_decim(results: list[Result]) -> int:
+    return median_low(result.provenance.decim for result in results)
+
+
+def nan_mean(stacked: np.ndarray) -> np.ndarray:
+    """Average over the first axis, skipping NaN, with no warning if all are NaN."""
+    count = (~np.isnan(stacked)).sum(axis=0)
+    return np.nansum(stacked, axis=0) / np.where(count, count, np.nan)
+
+
+def check_coverage(
+    covered: np.ndarray, names: list[str], results: list[Result]
+) -> None:
+    """Refuse if no link is left, and name the nodes that lost all of theirs."""
+    reason = ""
+    if any("withheld" in result.measures for result in results):
+        reason = " Links that equipment delay may explain count as missing."
+    if not covered.any():
+        raise ValueError(
+            f"The results have too few links in common, among {listing(names)}. Nodes "
+            f"are matched by name: use rename() if they are spelt differently.{reason}"
+        )
+    had = [_linked(r.computed, r.names) for r in results]
+    lost = sorted(set().union(*had) - _linked(covered, names))
+    if lost:
+        warn(
+            f"Too few results have links of {listing(lost)}, so those are NaN.{reason}"
+        )
+
+
+def _linked(cells: np.ndarray, names: list[str]) -> set[str]:
+    either_way = (cells | cells.swapaxes(0, 1)).reshape(len(names), -1)
+    return {names[node] for node in np.flatnonzero(either_way.any(axis=1))}
+
+
+def typical_order(result: Result) -> float:
+    """Return a result's order, or the mean of its per-pair orders."""
+    order = np.asarray(result.order)
+    return float(order[order > 0].mean())
+
+
+def group_result(
+    groups: list[list[Result]],
+    names: list[str],
+    measures: dict[str, np.ndarray],
+    settings: dict[str, Any],
+) -> GroupResult:
+    """Wrap measures with the axes, sensors and settings that the results share."""
+    results = [result for group in groups for result in group]
+    first = results[0]
+    shared = {
+        key: value
+        for key, value in first.settings.items()
+        if key not in _OWN_TEST
+        and all(result.settings.get(key) == value for result in results)
+    }
+    shared["nodes"] = _joint_nodes(results)
+    if settings.get("measure") == "effect":  # keep the name of what was contrasted
+        settings = settings | {"measure": first.settings.measure}
+    subjects = [[result.provenance.subject for result in group] for group in groups]
+    alone = len({result.provenance.subject for result in results}) == 1
+    orders = [[typical_order(result) for result in group] for group in groups]
+    return GroupResult(
+        measures=measures,
+        names=names,
+        sfreq=first.sfreq,
+        order=round(np.median(np.concatenate(orders))),
+        freqs=deepcopy(first.freqs),
+        bands=deepcopy(first.bands),
+        times=deepcopy(first.times),
+        positions=_mean_positions(results, names),
+        ch_types=_ch_types(results, names),
+        settings=Settings.from_mapping(shared | settings),
+        provenance=Provenance(
+            input="results",
+            subject=first.provenance.subject if alone else None,
+            kind=kind_of(first),
+            n_results=[len(group) for group in groups],
+            subjects=subjects,
+            orders=orders,
+            sample_counts=[[r.n_samples for r in group] for group in groups],
+            decim=_typical_decim(results),
+            versions=dict(first.provenance.versions),
+            node_sizes=dict(first.provenance.node_sizes),
+        ),
+    )
+
+
+def _joint_nodes(results: list[Result]) -> dict[str, list[str]] | None:
+    """List each node's channels in any result. Sources differ between heads."""
+    nodes: dict[str, list[str]] = {}
+    for result in filter(has_sensor_nodes, results):
+        for name, channels in (result.settings.nodes or {}).items():
+            nodes[name] = list(dict.fromkeys([*nodes.get(name, []), *channels]))
+    return nodes or None
+
+
+def _mean_positions(results: list[Result], names: list[str]) -> np.ndarray | None:
+    positions = np.full((len(results), len(names), 3), np.nan)
+    for layer, result in zip(positions, results, strict=True):
+        if result.positions is not None:
+            layer[[names.index(name) for name in result.names]] = result.positions
+    return None if np.isnan(positions).all() else nan_mean(positions)
+
+
+def _ch_types(results: list[Result], names: list[str]) -> list[str] | None:
+    types: dict[str, str] = {}
+    for result in results:
+        if result.ch_types is not None:
+            types.update(zip(result.names, result.ch_types, strict=True))
+    return [types[name] for name in names] if len(types) == len(names) else None
+
+
+def average(results: Iterable[Result]) -> GroupResult:
+    """Average results over subjects, each with the same weight.
+
+    Nodes are matched by name, and each link is averaged over the results that have it.
+    A link that an equipment delay may explain counts as missing.
+
+    Parameters
+    ----------
+    results : list of Result
+        Results of one kind, on the same frequencies and times.
+
+    Returns
+    -------
+    GroupResult
+        The mean of each estimate ("gc", "gc_bias", "mtrgc", ...), the count "n" of
+        results on each link and, where they have verdicts, "share_significant" and
+        "share_confirmed". It holds no test: :func:`compare` makes one.
+    """
+    results = as_results(results, "results")
+    check_comparable({"results": results})
+    names = all_names(results)
+
+    def mean(arrays: Iterable[np.ndarray]) -> np.ndarray:
+        return nan_mean(stack(results, arrays, names))
+
+    scaled = list(zip(results, common_scale(results), strict=True))
+    measures = {
+        name: mean(
+            np.where(valid(r), r.measures[name], np.nan) * factor
+            for r, factor in scaled
+        )
+        for name in results[0].measures
+        if traits_of(name).estimate
+        and all(name in result.measures for result in results)
+    }
+    masks = [result.masks for result in results]
+    for name in ("significant", "confirmed"):
+        if all(name in own for own in masks):
+            measures[f"share_{name}"] = mean(
+                np.where(valid(result), own[name], np.nan)
+                for result, own in zip(results, masks, strict=True)
+            )
+    used = (valid(result) & ~np.isnan(factor) for result, factor in scaled)
+    count = np.nansum(stack(results, used, names), axis=0)
+    measures["n"] = np.where(count, count, np.nan)
+    return group_result([results], names, measures, {"design": "grand average"})

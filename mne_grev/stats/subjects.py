@@ -1,0 +1,251 @@
+"""One linear model over subjects, in which no bias can pass for an effect."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.workers import start_workers, thread_count
+from ..results import Result
+from ..schema.measures import traits_of
+from ..utils.checks import check_memory
+from ..utils.messages import progress, warn
+from .comparable import component_count
+from .inference import Inference
+from .linear_model import Regressors
+from .permutations import Family, workspace
+from .stacks import (
+    all_names,
+    axes_of,
+    check_coverage,
+    common_scale,
+    stack,
+    typical_order,
+    valid,
+)
+
+# Beside the subjects' values, a test holds this many arrays of one value per test:
+# the result's measures, the same before they are put in place, and the neighbours.
+_ARRAYS_PER_TEST = 32
+# Amounts of data count as equal within this share.
+_ABOUT_EQUAL = 0.1
+# A difference between the conditions' models is systematic at this level.
+_SYSTEMATIC = 0.05
+_MODEL_TRAITS = {
+    "order": (
+        "model order",
+        typical_order,
+        "a higher order can also capture more of a true link",
+    ),
+    "decim": (
+        "models' decimation",
+        lambda result: result.provenance.decim,
+        "a lower rate can also miss a link's fastest part",
+    ),
+}
+
+
+class SubjectTest(NamedTuple):
+    """The outcome of :func:`fit_subjects`.
+
+    Attributes
+    ----------
+    names : list of str
+        The nodes.
+    tested : ndarray of bool, shape (n_nodes, n_nodes, ...)
+        Where there is a test.
+    measures : dict of ndarray, shape (n_tests,)
+        The effect, its t-test and any p-value from permutations.
+    values : ndarray, shape (n_results, n_tests)
+        Each result's value less its bias, NaN where it was not used.
+    residual_variance : ndarray, shape (n_tests,)
+        The variance that the model leaves.
+    """
+
+    names: list[str]
+    tested: np.ndarray
+    measures: dict[str, np.ndarray]
+    values: np.ndarray
+    residual_variance: np.ndarray
+
+
+def fit_subjects(
+    results: list[Result],
+    minus: list[Result],
+    regressors: Regressors,
+    measure: str,
+    inference: Inference,
+) -> SubjectTest:
+    """Test one coefficient on each link that enough of the subjects have.
+
+    Each row of the model is a result, less its partner in ``minus`` if there are any.
+    """
+    check_unknown_bias(results, minus, regressors, measure)
+    everyone, n_rows = results + minus, len(results)
+    names = all_names(everyone)
+    shape = len(names), len(names), *results[0].shape[2:]
+
+    with start_workers(None, progress):
+        _check_size(len(everyone), math.prod(shape), thread_count())
+        values, least = (
+            stacked.reshape(len(everyone), -1)
+            for stacked in gather(everyone, measure, names)
+        )
+        rows = values[:n_rows] - values[n_rows:] if minus else values
+        least = least[:n_rows] + least[n_rows:] if minus else least
+        rows[:, ~_enough(~np.isnan(rows), regressors)] = np.nan
+        family = Family.fit(rows, regressors, least)
+        tested = family.testable.reshape(shape)
+        check_coverage(tested, names, everyone)
+        advice = "Add subjects, or contrast the conditions of one subject at a time."
+        inference.warn_if_powerless(regressors, "subjects", advice)
+        measures = inference.describe(family.estimate)
+        axes = axes_of(results[0])
+        measures |= inference.correct(family, measures["t"], tested, axes)
+    warn_on_models(results, minus, regressors)
+    if minus:
+        values[np.tile(np.isnan(rows), (2, 1))] = np.nan
+    used = values[:, family.testable]
+    return SubjectTest(names, tested, measures, used, family.residual_variance)
+
+
+def gather(
+    results: list[Result], measure: str, names: list[str], own_errors: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
+    """Stack the unbiased values on one scale, and the least variance that each has.
+
+    With ``own_errors``, that is no less than a check's own standard error says.
+    """
+    values = stack(results, (unbiased(r, measure) for r in results), names)
+    least = stack(results, (least_variance(r, measure) for r in results), names)
+    if own_errors:
+        errors = stack(results, (r.measures[f"se_{measure}"] for r in results), names)
+        least = np.maximum(least, errors**2)
+    for row, factor in enumerate(common_scale(results)):
+        values[row] *= factor
+        least[row] *= factor**2
+    return values, least
+
+
+def _enough(present: np.ndarray, regressors: Regressors) -> np.ndarray:
+    """Find the tests that two or more of each group have, and at least half."""
+    groups = regressors.groups()
+    counts = np.array([present[group].sum(axis=0) for group in groups])
+    return (counts >= np.maximum(2, groups.sum(axis=1, keepdims=True) / 2)).all(axis=0)
+
+
+def _check_size(n_results: int, n_tests: int, n_threads: int) -> None:
+    # The values and their least variances, those of any differences, and the residuals.
+    held = (5 * n_results + _ARRAYS_PER_TEST) * n_tests
+    check_memory(
+        held + n_threads * workspace(n_tests),
+        f"{n_tests:,} tests over {n_results} results",
+        "Use pick(), crop() or average_bands() on the results first",
+    )
+
+
+def less_bias(values: np.ndarray, gc_bias: np.ndarray, measure: str) -> np.ndarray:
+    """Return a measure's values, ``[source, target, ...]``, less what fitting added."""
+    if traits_of(measure).bias == "gc_bias":
+        return values - gc_bias
+    if traits_of(measure).bias == "net":
+        return values - np.nan_to_num(gc_bias - gc_bias.swapaxes(0, 1))
+    return values
+
+
+def unbiased(result: Result, measure: str) -> np.ndarray:
+    """Return a measure less its bias, with NaN where equipment may explain it."""
+    values = result.measures[measure]
+    if "gc_bias" in result.measures:
+        values = less_bias(values, result.measures["gc_bias"], measure)
+    return np.where(valid(result), values, np.nan)
+
+
+def least_variance(result: Result, measure: str) -> np.ndarray:
+    """Return the sampling variance that a result's GC has even where there is no link.
+
+    Such a GC is a scaled chi-square with mean ``gc_bias``. A few draws from it often
+    lie close together, below that mean, and a t-test takes them for an effect.
+    """
+    if traits_of(measure).bias != "gc_bias":
+        return np.zeros(result.shape)
+    dof = _chi_square_dof(result) * result.measures.get("n", 1)  # n runs, if an average
+    return 2 * result.measures["gc_bias"] ** 2 / dof
+
+
+def _chi_square_dof(result: Result) -> np.ndarray:
+    """Count the coefficients that a value of GC sums over."""
+    n_nodes, decim = len(result.names), result.provenance.decim
+    lags = np.maximum(np.broadcast_to(result.order, (n_nodes, n_nodes)) / decim, 1)
+    sizes = np.array([_node_size(result, name) for name in result.names])
+    dof = lags[..., None]
+    if result.freqs is not None:
+        dof = np.minimum(dof, 2)  # the real and imaginary part at one frequency
+    elif result.bands is not None:
+        nyquist = result.sfreq / decim / 2
+        shares = np.ptp(list(result.bands.values()), axis=1) / nyquist
+        dof = np.minimum(dof, np.maximum(dof * shares, 2))
+    dof = dof * np.outer(sizes, sizes)[..., None]
+    dof = dof if result.freqs is not None or result.bands is not None else dof[..., 0]
+    return dof if result.times is None else dof[..., None]
+
+
+def _node_size(result: Result, node: str) -> int:
+    """Count a node's signals. A file in format 1 has only the settings to go by."""
+    n_channels = len((result.settings.nodes or {}).get(node, [node]))
+    derived = min(n_channels, component_count(result, node) or n_channels)
+    return result.provenance.node_sizes.get(node, derived)
+
+
+def _scarcity(results: list[Result]) -> np.ndarray:
+    """Return one over each result's amount of data, to which bias is proportional."""
+    counts = [(r.provenance.sample_counts or [[r.n_samples]])[0] for r in results]
+    return np.array([np.mean([1 / (n or 1) for n in runs]) for runs in counts])
+
+
+def check_unknown_bias(
+    results: list[Result], minus: list[Result], regressors: Regressors, measure: str
+) -> None:
+    """Refuse a test in which a bias that cannot be subtracted would not cancel."""
+    if traits_of(measure).bias != "unknown":
+        return
+    bias = _scarcity(results) - (_scarcity(minus) if minus else 0)
+    (slope,) = Family.fit(bias[:, None], regressors).estimate.value
+    change = abs(slope) * (np.ptp(regressors.tested) or 1)
+    if change > _ABOUT_EQUAL * _scarcity(results + minus).mean():
+        raise ValueError(
+            f"{measure!r} is biased upwards, more so with less data, and only 'gc' has "
+            f"an estimate of its bias. Test 'gc', or compare {measure!r} between "
+            "conditions with amounts of data within 10% of each other."
+        )
+
+
+def warn_on_models(
+    results: list[Result], minus: list[Result], regressors: Regressors
+) -> None:
+    """Warn if the order or the rate of the models goes with the tested effect."""
+    if not (minus or regressors.is_difference):
+        return
+    everyone = results + minus
+    if minus:
+        in_first = np.arange(len(everyone)) < len(results)
+    else:
+        in_first = regressors.tested > regressors.tested.mean()
+    for keyword, (name, read, risk) in _MODEL_TRAITS.items():
+        values = np.array([read(result) for result in everyone], float)
+        rows = values[in_first] - values[~in_first] if minus else values
+        if np.ptp(values) >= 1 and _is_systematic(rows, regressors):
+            warn(
+                f"The {name} differs between the conditions "
+                f"({values[in_first].mean():.3g} against "
+                f"{values[~in_first].mean():.3g}). Bias is accounted for, but {risk}. "
+                f"To rule that out, compute all with the same {keyword}=."
+            )
+
+
+def _is_systematic(rows: np.ndarray, regressors: Regressors) -> bool:
+    if len(rows) == 1:
+        return True
+    return Family.fit(rows[:, None], regressors).estimate.p(0).item() < _SYSTEMATIC
