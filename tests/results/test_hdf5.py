@@ -34,6 +34,16 @@ MAKERS = [
     lambda: compare([make_check(s, **AXES[4]) for s in range(6)], rng=0),
     lambda: average([make_full_check(), make_full_check()]),
 ]
+DATA = Path(__file__).parent / "data"
+# Release 0.1.0 wrote the files of format 1, and 0.2.0 those of format 2.
+# Never rewrite them: they stand for the files that users have.
+KINDS = ["granger", "spectral", "group", "average", "order"]
+RELEASED = [f"{version}-{kind}" for version in (1, 2) for kind in KINDS]
+RELEASED += ["2-windows", "2-withheld", "2-contrast", "2-interactions"]
+
+
+def read_released(name):
+    return read_granger(DATA / f"format-{name}-grev.h5")
 
 
 @pytest.fixture
@@ -53,7 +63,7 @@ def test_everything_round_trips(make, tmp_path):
 
 def test_a_format_1_file_opens_for_ever():
     """Never rewrite this file: it stands for those that users have."""
-    check = read_granger(Path(__file__).parent / "data" / "format-1-grev.h5")
+    check = read_granger(DATA / "format-1-grev.h5")
     assert type(check) is ReversalCheck
     assert check.names == NAMES[:3]
     assert check.bands == BANDS
@@ -66,23 +76,48 @@ def test_a_format_1_file_opens_for_ever():
     assert check.significant.sum() == 24
 
 
-@pytest.mark.parametrize("name", ["granger", "spectral", "group", "average", "order"])
-def test_format_1_files_of_every_kind_open_whole(name, tmp_path):
-    """Release 0.1.0 wrote these files. Never rewrite them."""
-    path = Path(__file__).parent / "data" / f"format-1-{name}-grev.h5"
-    result = read_granger(path)
-    with h5py.File(path) as file:
+@pytest.mark.parametrize("name", RELEASED)
+def test_released_files_of_every_kind_open_whole(name, tmp_path):
+    result = read_released(name)
+    with h5py.File(DATA / f"format-{name}-grev.h5") as file:
         assert type(result).__name__ == file.attrs["kind"] and result.summary()
-        for group in {"measures", "curves"} & set(file):
-            stored = {key: values[()] for key, values in file[group].items()}
-            np.testing.assert_equal(getattr(result, group), stored)
+        assert file.attrs["version"] == int(name[0])
+        for key in set(file) - {"metadata"}:
+            if isinstance(file[key], h5py.Group):
+                stored = {inner: values[()] for inner, values in file[key].items()}
+            else:
+                stored = file[key][()]
+            np.testing.assert_equal(getattr(result, key), stored)
         metadata = json.loads(file["metadata"][0])
-    for record in ("settings", "provenance"):
-        assert {k: getattr(result, record)[k] for k in metadata[record]} == metadata[
-            record
-        ]
+    for key, stored in metadata.items():
+        assert_holds(getattr(result, key), stored)
     result.save(tmp_path / "again-grev.h5")
     assert_same(read_granger(tmp_path / "again-grev.h5"), result)
+
+
+def assert_holds(read, stored):
+    """Compare with JSON. A record may have gained entries since it was saved."""
+    if isinstance(stored, dict):
+        for key, item in stored.items():
+            assert_holds(read[key], item)
+    else:
+        np.testing.assert_equal(read, stored)
+
+
+def test_format_2_files_give_the_findings_of_their_release():
+    windows, withheld = read_released("2-windows"), read_released("2-withheld")
+    assert windows.shape == (3, 3, 2, 3) and windows.correction == "cluster"
+    assert np.bincount(windows.verdict_codes.ravel()).tolist() == [18, 22, 6, 0, 0, 8]
+    assert windows.confirmed[2, 0].all()
+    assert withheld.n_tests == 380 and not withheld.confirmed.any()
+    assert sum("equipment" in verdict for verdict in withheld.verdict.ravel()) == 12
+    assert np.unique(read_released("2-granger").order).tolist() == [0, 2, 3]
+    assert np.argwhere(read_released("2-group").significant).tolist() == [[2, 0]]
+    assert "24 and 24 trials" in read_released("2-contrast").describe_test()[0]
+    assert read_released("2-order").order == 2
+    assert read_released("2-interactions").conclusions() == [
+        "Source 0 near P3 drives source 1 near F4 at 1-13 Hz (delay 42 ms, GC 0.24)."
+    ]
 
 
 def test_overwriting_is_asked_for_and_atomic(saved):
