@@ -228,7 +228,7 @@ class ReversalCheck(ThresholdedResult):
             _WEAK: ~self.significant,
             _CONFIRMED: self.confirmed,
             _WITHHELD: self._shown(self._withheld()),
-            _OPPOSED: self._p_opposed_corrected() <= self.alpha,
+            _OPPOSED: self._opposite_dominates(),
             _SYMMETRIC: self._mostly_symmetric(),
         }
         return np.select(list(cases.values()), list(cases), _UNDECIDED).astype(np.int8)
@@ -267,10 +267,16 @@ class ReversalCheck(ThresholdedResult):
             p = self._corrected(self._p_link(), "p_link")
         return np.maximum(p, self._shown(self._withheld()))
 
-    def _p_opposed_corrected(self) -> np.ndarray:
-        """Mirror ``p_link``: GC passes and the asymmetry is negative."""
+    def _opposite_dominates(self) -> np.ndarray:
+        """Find the links with a significantly negative asymmetry, and TRGC below 0.
+
+        mTRGC can be negative in both directions of a pair. TRGC has opposite signs in
+        the two, so it leaves at most one. Its sign is read from its one-sided p-value,
+        which is exactly 0.5 where a model's population value is zero but for rounding.
+        """
         p = np.maximum(self._family("p_gc"), 1 - self._p_asymmetry())
-        return self._corrected(p, "p_opposed")
+        is_negative = self._corrected(p, "p_opposed") <= self.alpha
+        return is_negative & (self.measures["p_trgc"] > 0.5)
 
     def _with_rule(self, rule: str) -> Self:
         """Copy with a rule. Cluster p-values hold only for the rule that made them."""

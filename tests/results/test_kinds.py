@@ -43,6 +43,7 @@ def test_each_verdict_has_its_evidence():
     row = {
         "p_gc": [1e-9, 1e-9, 1e-9, 1e-9, 0.9],
         "p_mtrgc": [1e-9, 0.4, 1 - 1e-9, 0.4, 1e-9],
+        "p_trgc": [1e-9, 0.4, 1 - 1e-9, 0.4, 1e-9],
         "gc": 0.1,
         "se_gc": 0,
         "mtrgc": 0.01,
@@ -67,6 +68,49 @@ def test_each_verdict_has_its_evidence():
     table = check.to_data_frame()
     for name in ("confirmed", "spurious", "undecided"):
         assert_array_equal(table[name], table["verdict"].str.startswith(name))
+
+
+OPPOSED = "spurious: opposite direction dominates"
+
+
+def check_with_negative_mtrgc():
+    """Reversal strengthens every link, some more than their opposite links."""
+    check = make_check(**AXES[5])
+    measures = check.measures
+    measures["p_gc"] *= 1e-9
+    measures["mtrgc"] = -0.1 - 5 * np.abs(measures["mtrgc"])
+    measures["trgc"] = measures["mtrgc"] - measures["mtrgc"].swapaxes(0, 1)
+    for name in ("mtrgc", "trgc"):
+        measures[f"p_{name}"] = stats.t.sf(measures[name] / measures[f"se_{name}"], 19)
+    return check
+
+
+@pytest.mark.parametrize("rule", ["mtrgc", "trgc", "sign"])
+@pytest.mark.parametrize("correction", ["fdr", "holm", "bonferroni", "none", "cluster"])
+@pytest.mark.parametrize("alpha", [0.05, 0.9])
+def test_the_opposite_direction_never_dominates_both_ways(rule, correction, alpha):
+    check = amend(
+        check_with_negative_mtrgc(), rule=rule, correction=correction, alpha=alpha
+    )
+    for name, p in {"p_gc": 0.001, "p_link": 1, "p_opposed": 0.001}.items():
+        check.measures[f"{name}_cluster"] = p + 0 * check.get_data()
+    opposed = check.verdict == OPPOSED
+    assert opposed.any() and not (opposed & opposed.swapaxes(0, 1)).any()
+    assert (check.get_data("trgc")[opposed] < 0).all()
+    part = check.pick([2, 0])
+    assert_array_equal(part.verdict, check.verdict[np.ix_([2, 0], [2, 0])])
+
+
+def test_a_negative_mtrgc_stays_spurious_where_it_is_not_dominated():
+    check = check_with_negative_mtrgc()
+    assert_array_equal(check.spurious, check.computed)
+    assert_array_equal(check.verdict == OPPOSED, check.get_data("trgc") < 0)
+
+
+def test_the_echo_of_a_one_way_link_is_dominated():
+    check = lagged_noise(0, 0.3)
+    check.measures["p_gc"][1, 0] = 0  # as if mixing had made it significant
+    assert check.confirmed[0, 1] and check.verdict[1, 0] == OPPOSED
 
 
 def rhythms(rng, n_channels, n_times):
