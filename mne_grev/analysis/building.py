@@ -12,9 +12,8 @@ import numpy as np
 from ..core.blocks import MOST_BLOCKS, count_windows
 from ..core.workers import Workers
 from ..results import Result, TrialResults
-from ..schema.provenance import Provenance
-from ..schema.record import plain
-from ..schema.wording import count
+from ..results.records import Provenance, plain
+from ..results.summary import count
 from ..utils.messages import warn
 from .describing import describe_unusable
 from .measuring import Measured, Quantities, blank_measures

@@ -13,10 +13,8 @@ import scipy
 from .. import __version__
 from ..core.moments import NOISE_FLOOR
 from ..inputs.containers import Container
-from ..schema.provenance import Provenance
-from ..schema.record import plain
-from ..schema.settings import Settings
-from ..schema.wording import count
+from ..results.records import Provenance, Settings, plain
+from ..results.summary import count
 from ..utils.messages import listing
 from .fitted import Fitted
 from .network import Network

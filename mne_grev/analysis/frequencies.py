@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..core.estimators import Spectral
-from ..schema.axes import SLACK, Bands, band_weights, check_bands
+from ..results.axes import SLACK, Bands, band_weights, check_bands
 from ..utils.limits import check_memory
 from ..utils.validation import check_positive
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from ..core.order import CRITERIA
 from ..inputs.options import CleaningOptions
-from ..results.correction import CORRECTIONS
-from ..results.kinds import RULES
+from ..results.significance import CORRECTIONS
+from ..results.verdicts import RULES
 from ..utils.validation import check_alpha, check_integer, check_option, check_positive
 
 TESTS = ("robust", "f", "pegc")

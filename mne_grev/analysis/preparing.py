@@ -15,8 +15,7 @@ from ..inputs.cleaning import clean
 from ..inputs.containers import Container
 from ..inputs.opening import open_input
 from ..inputs.recording import Recording
-from ..schema.provenance import Provenance
-from ..schema.settings import Settings
+from ..results.records import Provenance, Settings
 from ..utils.messages import logger, warn
 from ..utils.progress import progress
 from .describing import describe_preparing, describe_settings

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import __version__
-from ..schema.record import plain
+from ..results.records import plain
 from .analysing import Lags, analyse, choose_lags
 from .errors import collecting_warnings
 from .opening import OpenRecording

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..inputs.alignment import Alignment
-from ..schema.alignment import AlignmentRecord
+from ..results.records import AlignmentRecord
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

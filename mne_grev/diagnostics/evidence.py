@@ -17,7 +17,7 @@ from ..core.linalg import RANK_TOLERANCE
 from ..core.workers import Workers
 from ..inputs.hum import find_hum
 from ..inputs.options import CleaningOptions
-from ..schema.provenance import Provenance
+from ..results.records import Provenance
 from .models import NO_EQUATIONS, Equations, examine_models, lagged_moments
 from .robustness import Robustness, examine_robustness
 from .stationarity import amplitude_profiles, level_tests

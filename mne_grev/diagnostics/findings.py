@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..schema.wording import count, describe_order
+from ..results.summary import count, describe_order
 from .alignment import alignment_finding
 from .evidence import Evidence, Examined
 

@@ -14,7 +14,7 @@ from ..core.frames import evenly
 from ..core.workers import Workers
 from ..inputs.recording import Recording
 from ..inputs.segments import cut
-from ..results.correction import adjust_p
+from ..results.significance import adjust_p
 from .models import sample_pairs
 
 # Links are confirmed as by the default check, and hold if they pass at this level.

@@ -9,7 +9,7 @@ from ..core.linear_model import Estimate, Regressors
 from ..core.resampling import Family
 from ..core.workers import Workers
 from ..group.inference import Inference, scatter
-from ..results.correction import PERMUTATIONS
+from ..results.significance import PERMUTATIONS
 from .effects import Contrasted
 from .spans import Spans
 

@@ -11,8 +11,7 @@ import numpy as np
 
 from ..core.clusters import Coordinates, coordinates
 from ..results import GroupResult, Result
-from ..schema.provenance import Provenance
-from ..schema.settings import Settings
+from ..results.records import Provenance, Settings
 from ..utils.messages import listing, warn
 from .comparable import has_sensor_nodes, kind_of
 

@@ -7,7 +7,7 @@ import numpy as np
 from ..core.linear_model import Regressors
 from ..core.resampling import Family
 from ..results import Result
-from ..schema.measures import traits_of
+from ..results.measures import traits_of
 from ..utils.messages import warn
 from .alignment import typical_order
 from .comparable import component_count

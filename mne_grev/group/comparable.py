@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..results import GroupResult, Result
-from ..schema.measures import traits_of
+from ..results.measures import traits_of
 from ..utils.messages import listing, warn
 from ..utils.validation import check_option
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..core.linear_model import Estimate, Regressors, satterthwaite, standardize
 from ..results import GroupResult, Result, ReversalCheck
-from ..results.correction import CORRECTIONS
+from ..results.significance import CORRECTIONS
 from ..utils.validation import check_option
 from .alignment import (
     all_names,

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from ..results import GroupResult, Result
-from ..schema.measures import traits_of
+from ..results.measures import traits_of
 from .alignment import (
     all_names,
     build_result,

@@ -17,7 +17,7 @@ from ..core.clusters import (
 from ..core.linear_model import Estimate, Regressors
 from ..core.resampling import Family, lowest_p
 from ..core.workers import Workers
-from ..results.correction import CORRECTIONS, PERMUTATIONS
+from ..results.significance import CORRECTIONS, PERMUTATIONS
 from ..utils.messages import warn
 from ..utils.validation import (
     check_alpha,

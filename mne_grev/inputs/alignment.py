@@ -16,7 +16,7 @@ from ..core.workers import Workers
 from ..equipment.estimate import estimate, read_rows
 from ..equipment.filters import Response, convolve, read_corrected
 from ..equipment.search import FEWEST_CHANNELS, CannotTell
-from ..schema.alignment import AlignmentRecord
+from ..results.records import AlignmentRecord
 from ..utils.messages import listing
 from .alignment_record import concluded, given_record, with_estimate, with_offsets
 from .steps import Place, Step

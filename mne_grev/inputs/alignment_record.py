@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..equipment.estimate import Estimate
-from ..schema.alignment import AlignmentRecord
+from ..results.records import AlignmentRecord
 from ..utils.messages import listing
 
 _MOST_NAMES = 4

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..core.blocks import count_windows
 from ..core.workers import Workers
-from ..schema.provenance import Provenance
+from ..results.records import Provenance
 from ..utils.limits import check_memory
 from ..utils.names import find_names
 from .alignment import Alignment, estimate_alignment

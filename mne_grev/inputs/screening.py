@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core.blocks import count_windows
 from ..core.workers import Workers
-from ..schema.provenance import Excluded
+from ..results.records import Excluded
 from ..utils.limits import check_memory, fits_in_memory
 from .containers import Container
 from .degenerate import find_exploding

@@ -8,7 +8,7 @@ import mne
 import numpy as np
 
 from ..core.blocks import chunk_length
-from ..schema.alignment import AlignmentRecord
+from ..results.records import AlignmentRecord
 from ..utils.limits import check_memory
 from ..utils.messages import listing
 from .alignment import Alignment

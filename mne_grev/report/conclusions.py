@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from ..schema.alignment import AlignmentRecord
-from ..schema.protocols import LinkResult
-from ..schema.provenance import Provenance
-from ..schema.wording import describe_gaps
+from ..results import Result
+from ..results.records import AlignmentRecord, Provenance
+from ..results.summary import describe_gaps
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,13 +25,13 @@ _FINDINGS = (
 )
 
 
-def findings(result: LinkResult) -> Iterator[str]:
+def findings(result: Result) -> Iterator[str]:
     """State the verdicts on the links, and the strongest of them."""
     rows = result.summary()
     yield from (f"{name}: {rows[name]}." for name in _FINDINGS if name in rows)
 
 
-def cautions(result: LinkResult, diagnosis: pd.DataFrame | None) -> Iterator[str]:
+def cautions(result: Result, diagnosis: pd.DataFrame | None) -> Iterator[str]:
     """State what limits the findings, from the result and a table of diagnostics."""
     record, settings = result.provenance, result.settings
     if record.alignment and _leaves_doubt(record.alignment):

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from html import escape
 from typing import TYPE_CHECKING, Any
 
-from ..schema.measures import MEASURES, traits_of
+from ..results.measures import MEASURES, traits_of
 from .references import cited_in
 
 if TYPE_CHECKING:

@@ -1,11 +1,20 @@
-"""A methods paragraph, written from what a result records."""
+"""Paragraphs for a paper's methods section, written from what a result records."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..schema.protocols import Check, Combined, LinkResult, Tested, check_result
-from ..schema.wording import count, describe_bands, describe_order
+from ..results import GroupResult, Interactions, Result, ReversalCheck
+from ..results.base import check_result
+from ..results.measures import traits_of
+from ..results.significance import PERMUTATIONS, ThresholdedResult
+from ..results.summary import (
+    count,
+    describe_bands,
+    describe_conditions,
+    describe_order,
+    describe_sample,
+)
 from .references import cited_in
 
 _CRITERIA = {
@@ -13,7 +22,7 @@ _CRITERIA = {
     "bic": "the Bayesian information criterion",
     "hq": "the Hannan-Quinn criterion",
 }
-_TESTS = {
+_GC_TESTS = {
     "robust": "a score test on blocks of the data that is robust to unequal variance",
     "f": "the F-test",
     "pegc": "the predictive-error test (PEGC; Chvosteková et al., 2021)",
@@ -29,9 +38,37 @@ _CORRECTIONS = {
     "holm": "the family-wise error rate controlled by Holm's method (Holm, 1979)",
     "bonferroni": "Bonferroni correction",
 }
+_JACKKNIFE = "by a t-test on the jackknife values of blocks of trials ({counts} trials)"
+# What follows "On each link, mTRGC" for each design of a group test or a contrast.
+_GROUP_TESTS = {
+    "one-sample": "was tested against zero by a one-sample t-test (n = {counts})",
+    "paired": "was compared between two conditions{sides} by a paired t-test "
+    "(n = {n_rows})",
+    "independent": "was compared between two groups{sides} by Welch's t-test "
+    "(n = {counts})",
+    "contrast": "was compared between two recordings by Welch's t-test on their own "
+    "standard errors",
+    "regression": "was regressed on {formula} by least squares (n = {n_rows}), and the "
+    "coefficient of {term} was tested by a t-test",
+    "conditions": "was compared between two conditions{sides} " + _JACKKNIFE,
+    "baseline": "was tested against zero " + _JACKKNIFE,
+    "covariate": "was tested against zero " + _JACKKNIFE,
+}
+_TAILS = {
+    0: "two-sided",
+    1: "one-sided, for a positive effect",
+    -1: "one-sided, for a negative effect",
+}
+_FAMILY_WISE = {
+    "max_t": "the largest t-value",
+    "cluster": "the largest sum of t over neighbouring frequencies and windows of a "
+    "link, each at uncorrected p < {level:.3g} (Maris and Oostenveld, 2007)",
+    "nbs": "the network-based statistic, the largest sum of t over connected links, "
+    "each at uncorrected p < {level:.3g} (Zalesky et al., 2010)",
+}
 
 
-def methods_text(result: LinkResult) -> str:
+def methods_text(result: Result) -> str:
     """Write a methods paragraph with the settings used, and the references it cites.
 
     Parameters
@@ -48,7 +85,7 @@ def methods_text(result: LinkResult) -> str:
     return "\n".join([paragraph, "", "References", *cited_in(paragraph)])
 
 
-def methods_paragraph(result: LinkResult) -> str:
+def methods_paragraph(result: Result) -> str:
     """Write the paragraph alone."""
     check_result(result)
     parts = [_analysis, _data, _nodes, _model, _axes, _tests, _edits]
@@ -57,7 +94,7 @@ def methods_paragraph(result: LinkResult) -> str:
     return " ".join(sentence for part in parts for sentence in part(result))
 
 
-def _analysis(result: LinkResult) -> Iterator[str]:
+def _analysis(result: Result) -> Iterator[str]:
     settings, versions = result.settings, result.provenance.versions
     ours, theirs = (
         f" {versions.get(name, '')}".rstrip() for name in ("mne-grev", "mne")
@@ -82,14 +119,14 @@ def _analysis(result: LinkResult) -> Iterator[str]:
         )
 
 
-def _population(result: LinkResult) -> Iterator[str]:
+def _population(result: Result) -> Iterator[str]:
     yield (
         "These are population values, computed from the autocovariance of a known "
         f"model at {result.sfreq:g} Hz. No data were fitted and no test was made."
     )
 
 
-def _data(result: LinkResult) -> Iterator[str]:
+def _data(result: Result) -> Iterator[str]:
     record, settings = result.provenance, result.settings
     amount = f"{record.duration:,.1f} s of data" if record.duration else "data"
     if (record.n_epochs or 0) > 1:
@@ -109,7 +146,7 @@ def _data(result: LinkResult) -> Iterator[str]:
         yield f"Preparation of the data: {'; '.join(steps)}."
 
 
-def _edits(result: LinkResult) -> Iterator[str]:
+def _edits(result: Result) -> Iterator[str]:
     edits = [_as_clause(edit) for edit in result.provenance.edits]
     if edits:
         yield f"Selection after the analysis: {'; '.join(edits)}."
@@ -121,7 +158,7 @@ def _as_clause(sentence: str) -> str:
     return (first.lower() if first.istitle() else first) + space + rest
 
 
-def _nodes(result: LinkResult) -> Iterator[str]:
+def _nodes(result: Result) -> Iterator[str]:
     kept = result.settings.n_components
     if isinstance(kept, dict):
         listed = ", ".join(f"{number} for {node}" for node, number in kept.items())
@@ -132,7 +169,7 @@ def _nodes(result: LinkResult) -> Iterator[str]:
         yield "To reduce leakage, the full model's innovations were orthogonalised."
 
 
-def _model(result: LinkResult) -> Iterator[str]:
+def _model(result: Result) -> Iterator[str]:
     settings, record = result.settings, result.provenance
     text = "Vector autoregressive models were fitted by least squares"
     if record.decim > 1:
@@ -155,7 +192,7 @@ def _model(result: LinkResult) -> Iterator[str]:
         )
 
 
-def _axes(result: LinkResult) -> Iterator[str]:
+def _axes(result: Result) -> Iterator[str]:
     settings, bandwidth = result.settings, result.provenance.bandwidth
     spectral = (
         "Spectral GC, with the correction for correlated innovations (Geweke, 1982),"
@@ -180,14 +217,14 @@ def _axes(result: LinkResult) -> Iterator[str]:
         yield f"Models were fitted separately in {windows}{length}{apart}."
 
 
-def _is_spectral(result: LinkResult) -> bool:
+def _is_spectral(result: Result) -> bool:
     return result.freqs is not None or result.bands is not None
 
 
-def _tests(result: LinkResult) -> Iterator[str]:
+def _tests(result: Result) -> Iterator[str]:
     if "p_gc" in result.measures:
-        if result.settings.test in _TESTS:
-            yield f"Each link's GC was tested by {_TESTS[result.settings.test]}."
+        if result.settings.test in _GC_TESTS:
+            yield f"Each link's GC was tested by {_GC_TESTS[result.settings.test]}."
         if _is_spectral(result):
             yield "Spectral GC had to pass both a broadband test and one of its own."
     if result.from_check or result.settings.measure in ("mtrgc", "trgc"):
@@ -198,15 +235,15 @@ def _tests(result: LinkResult) -> Iterator[str]:
         )
     else:
         yield "Links were not checked for volume conduction by time reversal."
-    if isinstance(result, Check):
+    if isinstance(result, ReversalCheck):
         yield from _verdicts(result)
-    if isinstance(result, Combined):
-        yield from result.describe_test()
-    if isinstance(result, Tested) and result.masks:
+    if isinstance(result, GroupResult):
+        yield from describe_test(result)
+    if isinstance(result, ThresholdedResult) and result.masks:
         yield from _threshold(result)
 
 
-def _verdicts(check: Check) -> Iterator[str]:
+def _verdicts(check: ReversalCheck) -> Iterator[str]:
     yield f"A significant link was called confirmed if {_RULES[check.rule]}."
     if check.rule != "sign":
         blocks = f"{check.provenance.n_blocks or ''} blocks".strip()
@@ -224,15 +261,129 @@ def _verdicts(check: Check) -> Iterator[str]:
         yield "Links that a delay in the equipment might explain were left undecided."
 
 
-def _threshold(result: Tested) -> Iterator[str]:
+def _threshold(result: ThresholdedResult) -> Iterator[str]:
     level, tests = f"The significance level was {result.alpha:g}", result.n_tests
     if result.correction == "none":
         yield f"{level}, with no correction for multiple comparisons."
     elif result.correction in _CORRECTIONS:
         yield f"{level}, with {_CORRECTIONS[result.correction]} over {tests:,} tests."
-    elif not isinstance(result, Combined):  # which describes its own permutations
+    elif not isinstance(result, GroupResult):  # describe_test covers that case
         yield (
             f"{level}, with the family-wise error rate over {tests:,} tests controlled "
             "by the largest cluster of neighbouring frequencies and windows of a link "
             "under sign flips of the blocks (Maris and Oostenveld, 2007)."
         )
+
+
+def describe_test(result: GroupResult) -> list[str]:
+    """Describe the design and any permutations, for a methods text.
+
+    Returns
+    -------
+    list of str
+        The sentences.
+    """
+    settings, (counts, units) = result.settings, describe_sample(result.provenance)
+    if "p" not in result.measures:
+        is_effect = "effect" in result.measures
+        what = _tested_quantity(result) if is_effect else "every estimate"
+        return [
+            f"On each link, {what} was averaged over {counts} {units}, with equal "
+            "weights."
+        ]
+    test = _GROUP_TESTS[str(settings.design)].format(
+        counts=counts,
+        n_rows=(result.provenance.n_trials or result.provenance.n_results)[0],
+        sides="" if _of_contrasts(result) else describe_conditions(settings),
+        formula=settings.formula,
+        term=settings.term,
+    )
+    sentences = [
+        f"On each link, {_tested_quantity(result)} {test}.",
+        f"Tests were {_TAILS[settings.tail or 0]}.",
+    ]
+    if result.provenance.n_trials:
+        sentences.append("All trials had the same model order.")
+    if settings.baseline:
+        start, stop = settings.baseline
+        sentences.append(f"The baseline was from {start:g} to {stop:g} s.")
+    if traits_of(settings.measure or "effect").bias == "gc_bias":
+        sentences.append(
+            "The estimated bias of GC was subtracted, and standard errors were at "
+            "least the sampling error of GC without a link."
+        )
+    if result.correction in PERMUTATIONS:
+        sentences.append(_describe_permutations(result))
+    return sentences
+
+
+def _tested_quantity(result: GroupResult) -> str:
+    """Name what was tested, as the subject of a sentence."""
+    settings = result.settings
+    text = traits_of(settings.measure or "effect").label
+    if settings.baseline:
+        text = f"the change in {text} from baseline"
+    if settings.covariate:
+        text = f"the slope of {text} along {settings.covariate}"
+    if _of_contrasts(result) and settings.conditions:
+        sides = describe_conditions(settings)
+        text = f"the difference in {text} between two conditions{sides}"
+    if settings.design == "regression" and len(result.provenance.n_results) == 2:
+        sides = "" if _of_contrasts(result) else describe_conditions(settings)
+        text = f"the paired difference in {text}{sides}"
+    return text
+
+
+def _of_contrasts(result: GroupResult) -> bool:
+    """Tell whether the inputs were contrasts, which then named the conditions."""
+    return result.provenance.kind == GroupResult.__name__
+
+
+def _describe_permutations(result: GroupResult) -> str:
+    settings = result.settings
+    # Files of format 1 do not record the level, which was always 0.05.
+    level = settings.cluster_alpha or 0.05
+    draws = "sign flips"
+    if (
+        settings.design in ("independent", "regression")
+        and settings.term != "Intercept"
+    ):
+        draws = (
+            "shuffles and as many sign flips of the residuals (Freedman and Lane, "
+            "1983), both of which an effect had to pass"
+        )
+    statistic = _FAMILY_WISE[result.correction].format(level=level)
+    return (
+        f"The family-wise error rate was held at {result.alpha:g} over "
+        f"{result.n_tests:,} tests by {statistic}. Its null distribution came from "
+        f"up to {settings.n_permutations:,} {draws}."
+    )
+
+
+def describe_search(found: Interactions) -> str:
+    """Write a paragraph for the methods section of a paper.
+
+    Returns
+    -------
+    str
+        The paragraph, on how the interactions were found and tested.
+    """
+    version = found.provenance.versions.get("mne-grev", "")
+    text = (
+        f"Interacting sources were sought with mne-grev {version} in the "
+        f"{found.n_components} strongest principal components of {len(found.ch_names)} "
+        "channels. Pairs of spatial patterns were fitted to the imaginary part of the "
+        f"cross-spectrum from {found.freqs[0]:.3g} to {found.freqs[-1]:.3g} Hz, to "
+        "which independent sources add nothing (Nolte et al., 2006). Each was tested "
+        f"at alpha = {found.settings.alpha:g} against the same search on "
+        f"{found.settings.n_permutations} surrogates, in which "
+        f"{found.provenance.n_blocks} blocks of the data were reversed in time at "
+        "random. Senders and receivers were separated so that "
+        "their innovations were uncorrelated and their links as one-way as possible. "
+        "Granger causality (Geweke, 1982) was computed on blocks to which the spatial "
+        "filters had not been fitted, and directions were tested by net time-reversed "
+        "Granger causality (Winkler et al., 2016)."
+    )
+    if found.positions is not None:
+        text += " Each source was placed at the dipole that explained its pattern best."
+    return text

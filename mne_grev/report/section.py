@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import mne
 
-from ..schema.protocols import Findings, LinkResult, check_result
+from ..results import Interactions, Result
+from ..results.base import check_result
 from . import markup
 from .conclusions import cautions, corrections, findings
-from .methods import methods_paragraph
+from .methods import describe_search, methods_paragraph
 from .tables import provenance_rows, strongest_links
 
 if TYPE_CHECKING:
@@ -36,12 +37,12 @@ FIGURES = {
 
 
 def add_to_report(
-    result: LinkResult,
+    result: Result,
     report: mne.Report,
     *,
     title: str | None = None,
     diagnosis: Any = None,
-    interactions: Findings | None = None,
+    interactions: Interactions | None = None,
     warnings: Iterable[str] = (),
 ) -> None:
     """Add a section with conclusions, figures, links, diagnostics and methods.
@@ -129,7 +130,7 @@ def _check_arguments(
         (
             "interactions",
             interactions,
-            interactions is None or isinstance(interactions, Findings),
+            interactions is None or isinstance(interactions, Interactions),
             "from find_interactions()",
         ),
     )
@@ -139,9 +140,9 @@ def _check_arguments(
 
 
 def _conclusions(
-    result: LinkResult,
+    result: Result,
     diagnostics: pd.DataFrame | None,
-    interactions: Findings | None,
+    interactions: Interactions | None,
     warnings: list[str],
 ) -> str:
     found = [] if interactions is None else interactions.conclusions()
@@ -155,7 +156,7 @@ def _conclusions(
     return "".join(boxes)
 
 
-def _tables(result: LinkResult, diagnostics: pd.DataFrame | None) -> dict[str, str]:
+def _tables(result: Result, diagnostics: pd.DataFrame | None) -> dict[str, str]:
     caption, columns = strongest_links(result)
     return {
         "Strongest links": markup.element("p", caption) + markup.table(columns),
@@ -165,8 +166,38 @@ def _tables(result: LinkResult, diagnostics: pd.DataFrame | None) -> dict[str, s
     }
 
 
-def _methods(result: LinkResult, interactions: Findings | None) -> str:
+def _methods(result: Result, interactions: Interactions | None) -> str:
     paragraphs = [methods_paragraph(result)]
     if interactions is not None:
         paragraphs.append(interactions.methods())
     return markup.methods(paragraphs)
+
+
+def add_interactions(
+    found: Interactions, report: mne.Report, *, title: str | None = None
+) -> None:
+    """Add a section with the conclusions, the figure, the table and the methods.
+
+    Parameters
+    ----------
+    report : mne.Report
+        The report, which is changed in place.
+    title : str | None
+        The title of the section, "Interacting sources" by default.
+    """
+    import matplotlib.pyplot as plt
+
+    if not isinstance(report, mne.Report):
+        raise TypeError(f"report must be an mne.Report, got {type(report).__name__}.")
+    steps = corrections(found.provenance)
+    contents: dict[str, Any] = {
+        "Conclusions": markup.box("Interacting sources", found.conclusions(), "success")
+        + markup.box("What was done to the data", steps, "info")
+    }
+    if len(found):
+        figure, frame = found.plot(show=False), found.to_data_frame()
+        plt.close(figure)
+        contents["Interactions"] = figure, "Each row is one interaction."
+        contents["Table of interactions"] = markup.frame(frame)
+    contents["Methods"] = markup.methods([describe_search(found)])
+    add_section(report, title or "Interacting sources", contents)

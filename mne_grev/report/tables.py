@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ..schema.protocols import Check, LinkResult, shown_measure
-from ..schema.wording import count, strongest_cells
+from ..results import Result, ReversalCheck
+from ..results.axes import strongest_cells
+from ..results.base import shown_measure
+from ..results.summary import count
 
 _MOST_LINKS = 20
 _AXES = {
@@ -25,7 +27,7 @@ _EXCLUDED = {
 }
 
 
-def strongest_links(result: LinkResult) -> tuple[str, dict[str, Any]]:
+def strongest_links(result: Result) -> tuple[str, dict[str, Any]]:
     """Give a caption and the columns for the strongest links of the best verdict.
 
     A link with frequencies or times appears once, at its peak.
@@ -42,7 +44,7 @@ def strongest_links(result: LinkResult) -> tuple[str, dict[str, Any]]:
     for measure in _shown_measures(result):
         label = "Corrected p" if "corrected" in measure else result.get_label(measure)
         columns[label] = result.get_data(measure)[cells]
-    if isinstance(result, Check):
+    if isinstance(result, ReversalCheck):
         columns["Verdict"] = result.verdict[cells]
     caption = count(total, f"{kind or 'computed'} link")
     if total > _MOST_LINKS:
@@ -52,8 +54,8 @@ def strongest_links(result: LinkResult) -> tuple[str, dict[str, Any]]:
     return (f"No link is {missing[-1]}. " if missing else "") + caption, columns
 
 
-def _shown_measures(result: LinkResult) -> list[str]:
-    if isinstance(result, Check):
+def _shown_measures(result: Result) -> list[str]:
+    if isinstance(result, ReversalCheck):
         asymmetry = "trgc" if result.rule == "trgc" else "mtrgc"
         return ["gc", "gc_reversed", asymmetry, "p_link_corrected"]
     wanted = ["effect", "effect_size", "t", "p_corrected", "gc", "net_gc"]
@@ -61,7 +63,7 @@ def _shown_measures(result: LinkResult) -> list[str]:
     return [name for name in wanted if name in result.measure_names]
 
 
-def provenance_rows(result: LinkResult) -> dict[str, str]:
+def provenance_rows(result: Result) -> dict[str, str]:
     """Say what the result records about its data, beyond its summary."""
     record = result.provenance
     seconds = {why: record.excluded[key] for key, why in _EXCLUDED.items()}

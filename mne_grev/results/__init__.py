@@ -1,13 +1,12 @@
 """What the analyses return, and how it is tabulated and stored."""
 
-from .base import Result
-from .comparison import GroupResult
 from .files import atomic_write, escape_formula, write_csv
-from .hdf5 import read_granger
 from .interactions import Interactions
-from .kinds import VERDICTS, GrangerResult, ReversalCheck, SpectralResult
+from .links import Result, SpectralResult, TrialResults
 from .order import OrderSelection
-from .trials import TrialResults
+from .reader import read_granger
+from .significance import GrangerResult, GroupResult
+from .verdicts import VERDICTS, ReversalCheck
 
 __all__ = [
     "VERDICTS",

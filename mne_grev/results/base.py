@@ -1,62 +1,87 @@
-"""What every matrix-valued result holds, and how to look values up."""
+"""The base classes of results: what is saved, and how values are looked up."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from copy import deepcopy
-from dataclasses import dataclass, field, fields
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from importlib import import_module
+from typing import Any
 
 import numpy as np
 
-from ..schema.measures import error_name, traits_of
+from ..utils.messages import listing
 from ..utils.names import find_names, is_several
 from ..utils.validation import check_option
-from . import editing, export
-from .editing import Nodes
-from .files import FileName, write_csv
-from .plotting import PlotMethods
-from .stored import Stored
-from .summary import best_links, summarize
+from .axes import strongest_cells
+from .files import FileName, write_hdf5
+from .measures import error_name, traits_of
+from .records import Provenance, Settings
+from .summary import (
+    ReprMixin,
+    describe_axes,
+    describe_cell,
+    describe_data,
+    describe_model,
+    describe_order,
+)
 
-if TYPE_CHECKING:
-    import pandas as pd
+Nodes = str | int | Iterable[str] | Iterable[int]
+
+
+class LazyMethod:
+    """A method that is a function of ``viz`` or ``report``, imported on first use.
+
+    Those packages import the results, and ``viz`` imports matplotlib, so a result
+    cannot import them when it is defined. ``help`` and Sphinx get the function itself.
+    Type checkers do not run this, so assign it under ``if TYPE_CHECKING:`` as well.
+    """
+
+    def __init__(self, path: str) -> None:
+        self._module, self._name = f"mne_grev.{path}".rsplit(".", 1)
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        function = getattr(import_module(self._module), self._name)
+        return function.__get__(instance, owner)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class Result(Stored, PlotMethods):
-    """Measures on the links between named nodes.
+class Stored(ReprMixin):
+    """Anything that can be saved. A mapping may be passed for either record."""
 
-    Every array is ``[source, target]``, then frequency or band, then time. NaN means
-    not computed. No method changes a result: each returns a new object.
+    settings: Settings = field(default_factory=Settings)
+    provenance: Provenance = field(default_factory=Provenance)
 
-    Attributes
-    ----------
-    measures : dict of ndarray
-        The stored measures. Read them with :meth:`get_data`.
-    names : list of str
-        The nodes.
-    sfreq : float
-        The sampling rate in Hz.
-    order : int | ndarray, shape (n_nodes, n_nodes)
-        The model order in samples, for all pairs or for each.
-    freqs : ndarray | None
-        The frequencies in Hz.
-    bands : dict | None
-        Each band's (low, high) in Hz. A result has ``freqs`` or ``bands``, not both.
-    times : ndarray | None
-        The centres of the windows in seconds.
-    positions : ndarray, shape (n_nodes, 3) | None
-        Head coordinates in metres, NaN where unknown.
-    ch_types : list of str | None
-        The channel type of each node.
-    settings : mapping
-        The keywords as used.
-    provenance : mapping
-        What was done to the data, and how much of it was used.
-    dropped : dict of ndarray
-        The tests that :meth:`pick` and :meth:`crop` removed. They still count in the
-        correction for multiple comparisons.
+    def __post_init__(self) -> None:
+        if not isinstance(self.settings, Settings):
+            self.settings = Settings.from_mapping(self.settings)
+        if not isinstance(self.provenance, Provenance):
+            self.provenance = Provenance.from_mapping(self.provenance)
+
+    @property
+    def n_samples(self) -> int | None:
+        """The number of predicted samples in a fit (in a window, if windowed)."""
+        return self.provenance.n_samples
+
+    def save(self, fname: FileName, *, overwrite: bool = False) -> None:
+        """Write an HDF5 file for :func:`~mne_grev.read_granger`, whole or not at all.
+
+        Parameters
+        ----------
+        fname : path-like
+            The destination, by convention ending in ``-grev.h5``.
+        overwrite : bool
+            Whether an existing file may be replaced.
+        """
+        # A user's subclass is saved as the class of ours from which it derives.
+        ours = (c for c in type(self).__mro__ if c.__module__.startswith("mne_grev."))
+        write_hdf5(self, next(ours), fname, overwrite)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class LinkArrays(Stored):
+    """The arrays of a result, and the methods that read them.
+
+    :class:`Result` adds the edits, exports and figures, and documents the fields.
     """
 
     measures: dict[str, np.ndarray]
@@ -70,8 +95,6 @@ class Result(Stored, PlotMethods):
     ch_types: list[str] | None = None
     dropped: dict[str, np.ndarray] = field(default_factory=dict)
 
-    # The measures from which the verdicts follow.
-    _tested: ClassVar[tuple[str, ...]] = ()
     __iter__ = None  # indexing is by link, so a result is not a sequence
 
     @property
@@ -201,13 +224,6 @@ class Result(Stored, PlotMethods):
         margin = self._t_quantile((1 + level) / 2) * self.measures[error_name(measure)]
         return centre - margin, centre + margin
 
-    def _t_quantile(self, probability: float) -> np.ndarray:
-        """Return a quantile of Student's t for each cell's degrees of freedom."""
-        from scipy.special import stdtrit
-
-        dofs, which = np.unique(self.measures["dof"], return_inverse=True)
-        return stdtrit(dofs, probability)[which].reshape(self.shape)
-
     def outflow(
         self, measure: str | None = None, *, links: str = "all", combine: str = "sum"
     ) -> np.ndarray:
@@ -247,187 +263,6 @@ class Result(Stored, PlotMethods):
         """
         return self._flow(0, measure, links, combine)
 
-    def copy(self) -> Self:
-        """Return an independent copy.
-
-        Returns
-        -------
-        Result
-            The copy.
-        """
-        return self._replace()
-
-    def pick(self, nodes: Nodes | None = None, *, exclude: Nodes = ()) -> Self:
-        """Keep some nodes, in the order given.
-
-        Verdicts do not change: they stay corrected over all tests that were made.
-
-        Parameters
-        ----------
-        nodes : list of str | list of int | None
-            The nodes to keep, by name or position. None is all.
-        exclude : str | list of str | list of int
-            Nodes to leave out.
-
-        Returns
-        -------
-        Result
-            A new result.
-        """
-        return editing.pick(self, slice(None) if nodes is None else nodes, exclude)
-
-    def rename(self, mapping: Mapping[str, str] | Callable[[str], str]) -> Self:
-        """Rename nodes.
-
-        Parameters
-        ----------
-        mapping : dict | callable
-            The new name for each old one that changes, or a function of the old name.
-
-        Returns
-        -------
-        Result
-            A new result.
-        """
-        return editing.rename(self, mapping)
-
-    def crop(
-        self,
-        *,
-        fmin: float | None = None,
-        fmax: float | None = None,
-        tmin: float | None = None,
-        tmax: float | None = None,
-    ) -> Self:
-        """Keep a range of frequencies or times, limits included.
-
-        Verdicts do not change: they stay corrected over all tests that were made.
-
-        Parameters
-        ----------
-        fmin, fmax : float | None
-            Limits in Hz. A band is kept if all of it lies within them.
-        tmin, tmax : float | None
-            Limits in seconds on the centres of the windows.
-
-        Returns
-        -------
-        Result
-            A new result.
-        """
-        result = self.copy()
-        if fmin is not None or fmax is not None:
-            result = editing.crop_freqs(result, fmin, fmax)
-        if tmin is not None or tmax is not None:
-            result = editing.crop_times(result, tmin, tmax)
-        return result
-
-    def average_bands(self, bands: Mapping[str, tuple[float, float]]) -> Result:
-        """Average the estimates over the frequencies in each band.
-
-        P-values, standard errors and verdicts cannot be averaged, and are left out.
-        To test bands, use ``check_time_reversal(bands=...)``, or average each
-        subject's result before :func:`~mne_grev.compare`, which still tests the
-        average of a check by its mTRGC.
-
-        Parameters
-        ----------
-        bands : dict
-            Each band's (low, high) in Hz, limits included.
-
-        Returns
-        -------
-        SpectralResult | GroupResult
-            A new result with a band axis.
-        """
-        from .kinds import SpectralResult  # a subclass of this one
-
-        kind = type(self) if self.settings.design else SpectralResult
-        return kind(**self._fields(**editing.band_averages(self, bands)))
-
-    def to_data_frame(self, *, links: str = "all") -> pd.DataFrame:
-        """Make a table with a row for each computed link, frequency or band, and time.
-
-        Parameters
-        ----------
-        links : "all" | "significant" | "confirmed" | "spurious" | "undecided"
-            The rows to keep.
-
-        Returns
-        -------
-        DataFrame
-            The columns are "source" and "target"; "freq" or "band", and "time", where
-            they apply; the measures; and the verdicts.
-        """
-        import pandas as pd
-
-        return pd.DataFrame(export.table_columns(self, self._links(links)))
-
-    def to_csv(self, fname: FileName, overwrite: bool = False) -> None:
-        """Write the table of :meth:`to_data_frame`, whole or not at all.
-
-        A name that a spreadsheet would run as a formula gets a leading apostrophe.
-
-        Parameters
-        ----------
-        fname : path-like
-            The destination.
-        overwrite : bool
-            Whether an existing file may be replaced.
-        """
-        write_csv(self.to_data_frame(), fname, overwrite=overwrite)
-
-    def to_xarray(self) -> Any:
-        """Convert to labelled arrays. This needs the ``xarray`` extra.
-
-        Returns
-        -------
-        xarray.Dataset
-            A variable for each measure and verdict, on the axes of ``coords``.
-        """
-        return export.to_xarray(self)
-
-    def to_networkx(
-        self, measure: str | None = None, *, links: str | None = None
-    ) -> Any:
-        """Convert to a directed graph. This needs the ``networkx`` extra.
-
-        Parameters
-        ----------
-        measure : str | None
-            The edges' "weight". None is :attr:`default_measure`.
-        links : "all" | "significant" | "confirmed" | "spurious" | "undecided" | None
-            The links that become edges. None is the confirmed links of a check,
-            the significant links of another test, and otherwise all.
-
-        Returns
-        -------
-        networkx.DiGraph | networkx.MultiDiGraph
-            Edges carry the columns of :meth:`to_data_frame`, and nodes their
-            "ch_type" and position "x", "y", "z" where known. With several bands,
-            frequencies or windows it is a MultiDiGraph, with an edge for each.
-        """
-        chosen = self._links(links or best_links(self))
-        return export.to_networkx(self, measure or self.default_measure, chosen)
-
-    def to_connectivity(self, measure: str | None = None) -> Any:
-        """Convert one measure for mne-connectivity (the ``connectivity`` extra).
-
-        Parameters
-        ----------
-        measure : str | None
-            The measure. None is :attr:`default_measure`.
-
-        Returns
-        -------
-        mne_connectivity.Connectivity
-            Or its spectral, temporal or spectro-temporal sibling. Its
-            ``get_data("dense")`` is ``[source, target]``, like ours. Bands are
-            placed at their centre frequencies. Its ``plot_circle()`` reads only the
-            lower triangle, and so hides half of the links: use :meth:`plot_graph`.
-        """
-        return export.to_connectivity(self, measure or self.default_measure)
-
     def summary(self) -> dict[str, str]:
         """State the findings and what was done.
 
@@ -436,11 +271,45 @@ class Result(Stored, PlotMethods):
         dict of str
             The rows of the repr, as plain text.
         """
-        return summarize(self, self._findings())
+        record, order = self.provenance, describe_order(self.order, self.sfreq)
+        rows = {
+            "Nodes": f"{len(self.names)} ({listing(self.names, 4)})",
+            **describe_axes(self.freqs, self.bands, self.times, record.bandwidth),
+            **self._findings(),
+            "Strongest": self._describe_strongest(),
+            "Model": describe_model(self.settings, record, order),
+            **describe_data(record, self.sfreq),
+        }
+        return {label: text for label, text in rows.items() if text}
 
     def _findings(self) -> dict[str, str]:
         """Return the rows of the summary that depend on the kind of result."""
         return {}
+
+    def _describe_strongest(self) -> str:
+        """List the three strongest findings, each link once, at its peak."""
+        links, measure = self._best_links(), shown_measure(self)
+        values = self.measures[measure]
+        size = np.abs(values) if measure == "effect" else values
+        cells = strongest_cells(size, self._links(links))
+        found = ", ".join(
+            f"{describe_cell(self.coords, cell)} ({values[cell]:.3g})"
+            for cell in zip(*(index[:3] for index in cells), strict=True)
+        )
+        which = "" if links == "all" else f", {links}"
+        return found and f"{found} [{self.get_label(measure)}{which}]"
+
+    def _best_links(self) -> str:
+        """Name the set of links that passed the strictest test that was made."""
+        masks = self.masks
+        return next((x for x in ("confirmed", "significant") if x in masks), "all")
+
+    def _t_quantile(self, probability: float) -> np.ndarray:
+        """Return a quantile of Student's t for each cell's degrees of freedom."""
+        from scipy.special import stdtrit
+
+        dofs, which = np.unique(self.measures["dof"], return_inverse=True)
+        return stdtrit(dofs, probability)[which].reshape(self.shape)
 
     def _flow(
         self, axis: int, measure: str | None, links: str, combine: str
@@ -480,14 +349,20 @@ class Result(Stored, PlotMethods):
         """Compute a measure that is listed but not stored."""
         raise KeyError(measure)
 
-    def _columns(self) -> dict[str, np.ndarray]:
-        """Return everything that tables and exports hold for each link."""
-        return {name: self._values(name) for name in self.measure_names} | self.masks
 
-    def _replace(self, **changes: Any) -> Self:
-        """Return a result that shares nothing with this one."""
-        return type(self)(**self._fields(**changes))
+def check_result(result: object) -> None:
+    """Refuse anything but one result with links."""
+    if not isinstance(result, LinkArrays):
+        raise TypeError(
+            f"Expected one result with links, got {type(result).__name__}. Take the "
+            "items of a list one by one, and draw an order selection with its plot()."
+        )
 
-    def _fields(self, **changes: Any) -> dict[str, Any]:
-        kept = (f.name for f in fields(self) if f.name not in changes)
-        return {name: deepcopy(getattr(self, name)) for name in kept} | changes
+
+def shown_measure(result: LinkArrays, measure: str | None = None) -> str:
+    """Choose the measure to show. For an average of checks that is mTRGC, not GC."""
+    check_result(result)
+    if measure is not None:
+        return measure
+    is_average = result.from_check and not result.masks
+    return "mtrgc" if is_average else result.default_measure

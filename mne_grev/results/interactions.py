@@ -2,25 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-import mne
 import numpy as np
 
-from ..inputs.source_signals import apply_filters
-from ..report.interactions import add_interactions, conclusions, methods
-from ..schema.wording import count
-from .stored import Stored
-from .summary import describe_data
+from .base import LazyMethod, Stored
+from .summary import count, describe_data
 
 if TYPE_CHECKING:
     import pandas as pd
-    from matplotlib.figure import Figure
+
+    from ..report.methods import describe_search
+    from ..report.section import add_interactions
+    from ..viz.interactions import plot_interactions
 
 _ENDS = ("sender", "receiver")
-# A pattern is that of one dipole if the dipole explains more of it than it leaves.
-_DIPOLAR = 0.5
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -49,8 +47,8 @@ class Interactions(Stored):
     p_direction : ndarray, shape (k,)
         The test that more flows from the sender than back, against reversed time.
     gc, gc_back, mtrgc : ndarray, shape (k,)
-        GC from sender to receiver, the same the other way, and the first less its value
-        in reversed time. All are from samples that the filters were not fitted to.
+        GC from sender to receiver, GC the other way, and the first minus its value in
+        reversed time. All are from samples that the filters were not fitted to.
     spectra : ndarray, shape (k, 2, n_freqs)
         Those two GCs by frequency.
     freqs : ndarray, shape (n_freqs,)
@@ -105,6 +103,15 @@ class Interactions(Stored):
     sfreq: float
     n_components: int
 
+    if TYPE_CHECKING:
+        plot = plot_interactions
+        methods = describe_search
+        add_to_report = add_interactions
+    else:
+        plot = LazyMethod("viz.interactions.plot_interactions")
+        methods = LazyMethod("report.methods.describe_search")
+        add_to_report = LazyMethod("report.section.add_interactions")
+
     def __len__(self) -> int:
         return len(self.sources)
 
@@ -112,7 +119,7 @@ class Interactions(Stored):
     def dipolar(self) -> np.ndarray | None:
         """Whether a dipole explains at least half of each pattern, shape (k, 2)."""
         fit = self.goodness_of_fit
-        return None if fit is None else fit >= _DIPOLAR
+        return None if fit is None else fit >= 0.5
 
     def _strength(self) -> np.ndarray:
         """Return the net GC by frequency, or the total where there is no direction."""
@@ -158,6 +165,8 @@ class Interactions(Stored):
             The channels "sender 0", "receiver 0", "sender 1" and so on, with the
             recording's times, annotations, events and metadata.
         """
+        from ..inputs.source_signals import apply_filters
+
         if not len(self):
             raise ValueError("No interaction was found, so there are no sources.")
         names = [f"{end} {number}" for number in range(len(self)) for end in _ENDS]
@@ -203,25 +212,6 @@ class Interactions(Stored):
             columns |= by_end("_dipolar", self.dipolar)
         return pd.DataFrame(columns)
 
-    def plot(self, picks: Any = None, *, show: bool = True) -> Figure:
-        """Draw a row for each interaction: two scalp maps, the spectrum and the places.
-
-        Parameters
-        ----------
-        picks : int | list of int | slice | None
-            The interactions to draw, by default all.
-        show : bool
-            Whether to show the figure.
-
-        Returns
-        -------
-        matplotlib.figure.Figure
-            The figure.
-        """
-        from ..viz.interactions import plot_interactions
-
-        return plot_interactions(self, picks, show)
-
     def conclusions(self) -> list[str]:
         """State each interaction in a sentence.
 
@@ -230,29 +220,8 @@ class Interactions(Stored):
         list of str
             The sentences.
         """
-        return conclusions(self)
-
-    def methods(self) -> str:
-        """Write a paragraph for the methods section of a paper.
-
-        Returns
-        -------
-        str
-            The paragraph.
-        """
-        return methods(self)
-
-    def add_to_report(self, report: mne.Report, *, title: str | None = None) -> None:
-        """Add a section with the conclusions, the figure, the table and the methods.
-
-        Parameters
-        ----------
-        report : mne.Report
-            The report, which is changed in place.
-        title : str | None
-            The title of the section, "Interacting sources" by default.
-        """
-        add_interactions(self, report, title)
+        sentences = [_sentence(self, number) for number in range(len(self))]
+        return sentences or ["No interaction between sources was found."]
 
     def summary(self) -> dict[str, str]:
         """Return what was found and how, as labelled lines of text."""
@@ -268,3 +237,43 @@ class Interactions(Stored):
         rows = {"Found": found, **lines, "Searched": searched}
         rows |= describe_data(self.provenance, self.sfreq)
         return {label: text for label, text in rows.items() if text}
+
+
+def _sentence(found: Interactions, number: int) -> str:
+    numbers = found.sources[number]
+    first, second = (f"{numbers[i]} {_place(found, number, i)}" for i in (0, 1))
+    low, high = found.bands[number]
+    band = f"at {low:.3g} Hz" if low == high else f"at {low:.3g}-{high:.3g} Hz"
+    gc, back = found.gc[number], found.gc_back[number]
+    if found.directed[number]:
+        text = f"Source {first} drives source {second} {band}"
+        text += f" (delay {1000 * found.delays[number]:.0f} ms, GC {gc:.2g})."
+    elif found.feedback[number]:
+        text = f"Sources {first} and {second} drive each other {band}"
+        text += f" (GC {gc:.2g} and {back:.2g})."
+    else:
+        text = f"Sources {first} and {second} interact {band}, in no clear direction."
+    return " ".join([text, *_doubts(found, number)])
+
+
+def _place(found: Interactions, number: int, end: int) -> str:
+    """Name an end of an interaction by its region, or by its strongest channel."""
+    region = found.regions[number][end] if found.regions else ""
+    if region and found.dipolar is not None and found.dipolar[number, end]:
+        return f"in {region}"
+    return f"near {found.peak_channels[number][end]}"
+
+
+def _doubts(found: Interactions, number: int) -> Iterator[str]:
+    """Give the reasons to doubt that an interaction is one of two brain sources."""
+    numbers, artefacts = found.sources[number], np.array(found.artefacts[number])
+    misfits = [] if found.dipolar is None else numbers[~found.dipolar[number]]
+    for kind in ("heart", "eye", "muscle"):
+        if len(marked := numbers[artefacts == kind]):
+            who = "Both look" if len(marked) == 2 else f"Source {marked[0]} looks"
+            yield f"{who} like {kind}."
+    if "equipment" in artefacts:
+        yield "It is so fast that it may be left over from an equipment delay."
+    if len(misfits):
+        which = "either" if len(misfits) == 2 else f"source {misfits[0]}"
+        yield f"No dipole fits {which}."

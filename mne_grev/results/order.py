@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..schema.wording import describe_order
 from ..utils.messages import listing
-from .stored import Stored
-from .summary import describe_data
+from .base import LazyMethod, Stored
+from .summary import describe_data, describe_order
 
 if TYPE_CHECKING:
     import pandas as pd
-    from matplotlib.figure import Figure
+
+    from .. import viz
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -51,6 +51,11 @@ class OrderSelection(Stored):
     names: list[str]
     sfreq: float
 
+    if TYPE_CHECKING:
+        plot = viz.plot_order
+    else:
+        plot = LazyMethod("viz.plot_order")
+
     def summary(self) -> dict[str, str]:
         """State the choice and what was done.
 
@@ -81,12 +86,3 @@ class OrderSelection(Stored):
         import pandas as pd
 
         return pd.DataFrame({"order": self.orders, **self.curves})
-
-    def plot(self, **kwargs: Any) -> Figure:
-        """Draw the criteria against the order.
-
-        See :func:`mne_grev.viz.plot_order` for the parameters.
-        """
-        from ..viz import plot_order
-
-        return plot_order(self, **kwargs)

@@ -1,23 +1,14 @@
-"""Text and HTML that state what a result found and how."""
+"""The reprs of results, and the phrases that they share with reports."""
 
 from __future__ import annotations
 
 from html import escape
-from typing import Any
 
 import numpy as np
 
-from ..schema.protocols import LinkResult, shown_measure
-from ..schema.provenance import Provenance
-from ..schema.wording import (
-    count,
-    describe_bands,
-    describe_gaps,
-    describe_order,
-    describe_rate,
-    strongest_cells,
-)
 from ..utils.messages import listing
+from .axes import Bands
+from .records import Provenance, Settings
 
 
 class ReprMixin:
@@ -44,32 +35,110 @@ class ReprMixin:
         )
 
 
-def summarize(result: LinkResult, findings: dict[str, str]) -> dict[str, str]:
-    """Put a result's findings between its axes and what was done to the data."""
-    rows = {
-        "Nodes": f"{len(result.names)} ({listing(result.names, 4)})",
-        **_axes(result),
-        **findings,
-        "Strongest": _strongest(result),
-        "Model": _model(result),
-        **describe_data(result.provenance, result.sfreq),
+def count(number: int, noun: str) -> str:
+    """Write "1 link" or "2,000 links"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def count_links(mask: np.ndarray, values: np.ndarray) -> str:
+    """Say how many links or tests a mask holds, of those whose value is not NaN."""
+    text = f"{mask.sum():,} of {np.count_nonzero(~np.isnan(values)):,}"
+    if mask.ndim == 2:
+        return f"{text} links"
+    n_links = mask.any(axis=tuple(range(2, mask.ndim))).sum()
+    return f"{text} tests, on {count(int(n_links), 'link')}"
+
+
+def describe_cell(coords: dict[str, np.ndarray], cell: tuple[int, ...]) -> str:
+    """Name one entry of a measure, such as "Fz -> Pz in alpha at 0.3 s"."""
+    forms = {
+        "source": "{}",
+        "target": "-> {}",
+        "freq": "at {:g} Hz",
+        "band": "in {}",
+        "time": "at {:.5g} s",
     }
-    return {label: text for label, text in rows.items() if text}
+    axes = zip(coords.items(), cell, strict=True)
+    return " ".join(forms[dim].format(labels[index]) for (dim, labels), index in axes)
 
 
-def best_links(result: LinkResult) -> str:
-    """Name the most demanding set of links that a result offers."""
-    masks = result.masks
-    return next((name for name in ("confirmed", "significant") if name in masks), "all")
+def describe_order(order: int | np.ndarray, sfreq: float) -> str:
+    """Put one order, or the range of per-pair orders, in words."""
+    if not isinstance(order, np.ndarray):
+        return f"{order} ({1000 * order / sfreq:.4g} ms)"
+    used = order[order > 0]
+    return f"{used.min()} to {used.max()}, per pair" if used.size else "per pair"
+
+
+def describe_bands(bands: Bands) -> str:
+    """List bands with their limits."""
+    return ", ".join(f"{k} ({low:g}-{high:g} Hz)" for k, (low, high) in bands.items())
+
+
+def describe_axes(
+    freqs: np.ndarray | None,
+    bands: Bands | None,
+    times: np.ndarray | None,
+    bandwidth: float | None,
+) -> dict[str, str]:
+    """Give a summary's rows on the frequencies or bands, and the windows."""
+    rows = {}
+    if bands is not None:
+        rows["Bands"] = describe_bands(bands)
+    grids = (("Frequencies", freqs, "Hz"), ("Windows", times, "s"))
+    for label, axis, unit in grids:
+        if axis is not None:
+            rows[label] = f"{len(axis)}, from {min(axis):.5g} to {max(axis):.5g} {unit}"
+    if bandwidth and rows.keys() & {"Bands", "Frequencies"}:
+        rows["Bandwidth"] = f"{bandwidth:.4g} Hz; higher frequencies hold no data"
+    return rows
+
+
+def describe_model(settings: Settings, provenance: Provenance, order: str) -> str:
+    """List the traits of the fitted models. ``order`` is their order in words."""
+    conditional = settings.conditional
+    parts = ["conditional" if conditional else "pairwise"]
+    if isinstance(conditional, list) and conditional:
+        parts = [f"conditional on {listing(conditional, 4)}"]
+    order = f"order {order}"
+    if isinstance(settings.order, str):
+        order += f" by {settings.order.upper()}"
+    if provenance.order_at_ceiling:
+        order += ", at the ceiling of the search"
+    parts.append(order)
+    if settings.estimator == "state_space":
+        parts.append("state-space estimator")
+    if settings.nodes:
+        parts.append("multichannel nodes")
+    if settings.orthogonalize:
+        parts.append("orthogonalised")
+    if settings.test:
+        parts.append(f"test {settings.test!r}")
+    return ", ".join(parts)
+
+
+def describe_conditions(settings: Settings) -> str:
+    """Return " (a minus b)" if the conditions have names, or else ""."""
+    names = settings.conditions
+    return " ({} minus {})".format(*names) if names else ""
+
+
+def describe_sample(provenance: Provenance) -> tuple[str, str]:
+    """Return the size of each condition and its unit, such as "9 and 8", "trials"."""
+    counts = " and ".join(map(str, provenance.n_trials or provenance.n_results))
+    return counts, "trials" if provenance.n_trials else "results"
 
 
 def describe_data(record: Provenance, sfreq: float) -> dict[str, str]:
     """Say how much data was used, and what was done to it."""
+    rate = f"{sfreq:g} Hz"
+    if record.decim != 1:
+        rate += f", analysed at {sfreq / record.decim:.4g} Hz"
     amounts = (
         record.duration and f"{record.duration:.1f} s",
         record.n_epochs and count(record.n_epochs, "epoch"),
         record.n_samples and f"{record.n_samples:,.0f} samples in a fit",
-        describe_rate(record, sfreq),
+        rate,
     )
     event = f" ({record.event!r})" if record.event else ""
     alignment = record.alignment.summary if record.alignment else ""
@@ -84,76 +153,12 @@ def describe_data(record: Provenance, sfreq: float) -> dict[str, str]:
     return {label: text for label, text in rows.items() if text}
 
 
-def count_links(result: LinkResult, mask: np.ndarray) -> str:
-    """Say how many of the tested links, or of their cells, a mask holds."""
-    tested = ~np.isnan(
-        result.measures.get("p", result.measures[result.default_measure])
-    )
-    text = f"{mask.sum():,} of {tested.sum():,}"
-    if mask.ndim == 2:
-        return f"{text} links"
-    n_links = mask.any(axis=tuple(range(2, mask.ndim))).sum()
-    return f"{text} tests, on {count(int(n_links), 'link')}"
-
-
-def _axes(result: LinkResult) -> dict[str, str]:
-    rows = {}
-    if result.bands is not None:
-        rows["Bands"] = describe_bands(result.bands)
-    grids = (("Frequencies", result.freqs, "Hz"), ("Windows", result.times, "s"))
-    for label, axis, unit in grids:
-        if axis is not None:
-            rows[label] = f"{len(axis)}, from {min(axis):.5g} to {max(axis):.5g} {unit}"
-    bandwidth = result.provenance.bandwidth
-    if bandwidth and rows.keys() & {"Bands", "Frequencies"}:
-        rows["Bandwidth"] = f"{bandwidth:.4g} Hz; higher frequencies hold no data"
-    return rows
-
-
-def _model(result: LinkResult) -> str:
-    settings = result.settings
-    conditional = settings.conditional
-    parts = ["conditional" if conditional else "pairwise"]
-    if isinstance(conditional, list) and conditional:
-        parts = [f"conditional on {listing(conditional, 4)}"]
-    order = f"order {describe_order(result.order, result.sfreq)}"
-    if isinstance(settings.order, str):
-        order += f" by {settings.order.upper()}"
-    if result.provenance.order_at_ceiling:
-        order += ", at the ceiling of the search"
-    parts.append(order)
-    if settings.estimator == "state_space":
-        parts.append("state-space estimator")
-    if settings.nodes:
-        parts.append("multichannel nodes")
-    if settings.orthogonalize:
-        parts.append("orthogonalised")
-    if settings.test:
-        parts.append(f"test {settings.test!r}")
-    return ", ".join(parts)
-
-
-def _strongest(result: LinkResult, most: int = 3) -> str:
-    """List the strongest findings, each link once, at its peak."""
-    links, measure = best_links(result), shown_measure(result)
-    values = result.measures[measure]
-    size = np.abs(values) if measure == "effect" else values
-    cells = strongest_cells(size, result.masks.get(links, result.computed))
-    found = [
-        f"{_name_cell(result, cell)} ({values[cell]:.3g})"
-        for cell in zip(*(index[:most] for index in cells), strict=True)
-    ]
-    which = "" if links == "all" else f", {links}"
-    return f"{', '.join(found)} [{result.get_label(measure)}{which}]" if found else ""
-
-
-def _name_cell(result: LinkResult, cell: tuple[Any, ...]) -> str:
-    forms = {
-        "source": "{}",
-        "target": "-> {}",
-        "freq": "at {:g} Hz",
-        "band": "in {}",
-        "time": "at {:.5g} s",
+def describe_gaps(provenance: Provenance) -> dict[str, str]:
+    """Say which channels have no values, by the reason."""
+    rows = {
+        "Flat, not computed": listing(provenance.flat),
+        "Copies, not computed": listing(provenance.copies),
+        "Perfectly predictable, not computed": listing(provenance.predictable),
+        "Unstable, not computed": listing(provenance.unstable),
     }
-    axes = zip(result.coords.items(), cell, strict=True)
-    return " ".join(forms[dim].format(labels[index]) for (dim, labels), index in axes)
+    return {label: text for label, text in rows.items() if text}

@@ -21,8 +21,7 @@ from ..core.moments import Moments
 from ..core.workers import start_workers
 from ..inputs.arrays import Arrays as ArrayInput
 from ..results import GrangerResult, Result, ReversalCheck, SpectralResult
-from ..schema.provenance import Provenance
-from ..schema.settings import Settings
+from ..results.records import Provenance, Settings
 from ..utils.limits import check_memory
 from ..utils.messages import listing, warn
 from ..utils.validation import check_integer

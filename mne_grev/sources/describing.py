@@ -10,7 +10,7 @@ import numpy as np
 from ..analysis.preparing import Prepared
 from ..inputs.recording import Recording
 from ..results.interactions import Interactions
-from ..schema.alignment import AlignmentRecord
+from ..results.records import AlignmentRecord
 from .artefacts import artefact_of
 from .head import Head
 from .method import Link, Source

@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.patches import Patch
 
-from ..schema.protocols import LinkResult
+from ..results import Result
 from .figure import shorten
 
 Spans = dict[str, list[tuple[float, float]]]
@@ -23,7 +23,7 @@ _MOST_SPANS = 25  # more would hide the curves, so they go into a strip along th
 _COLOURS = ("#808080", "#e6ab02", "#7570b3", "#66a61e", "#e7298a")
 
 
-def removed_frequencies(result: LinkResult) -> Spans:
+def removed_frequencies(result: Result) -> Spans:
     """Give the spans of the frequency or band axis in which hum was removed."""
     record = result.provenance
     lines, seconds = record.line_freqs, record.duration or np.inf
@@ -38,7 +38,7 @@ def removed_frequencies(result: LinkResult) -> Spans:
     return {"Hum removed": [(line - half, line + half) for line in lines]}
 
 
-def annotated_times(result: LinkResult) -> Spans:
+def annotated_times(result: Result) -> Spans:
     """Give any baseline and the annotations by description. The rarest share one."""
     annotations = result.provenance.annotations
     if result.settings.baseline:

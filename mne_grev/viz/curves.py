@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from ..schema.protocols import LinkResult
+from ..results import Result
 from .context import annotated_times, removed_frequencies, shade
 from .figure import BLUE, PLAIN, AxesLike, finish, shorten
 from .pairs import PairPanels, Pairs, pair_panels
@@ -23,7 +23,7 @@ _DASHES = ("-", "--", ":", "-.")
 
 
 def plot_spectra(
-    result: LinkResult,
+    result: Result,
     measure: str | None = None,
     *,
     pairs: Pairs = None,
@@ -78,7 +78,7 @@ def plot_spectra(
 
 
 def plot_time_course(
-    result: LinkResult,
+    result: Result,
     measure: str | None = None,
     *,
     pairs: Pairs = None,
@@ -120,7 +120,7 @@ def plot_time_course(
     return finish(chosen.axes[0], show)
 
 
-def frequency_axis(result: LinkResult) -> tuple[np.ndarray, str]:
+def frequency_axis(result: Result) -> tuple[np.ndarray, str]:
     """Give the positions and the label of the frequency or band axis."""
     if result.bands is not None:
         return np.arange(len(result.bands)), "Band"
@@ -132,7 +132,7 @@ def frequency_axis(result: LinkResult) -> tuple[np.ndarray, str]:
     return result.freqs, "Frequency (Hz)"
 
 
-def time_axis(result: LinkResult) -> np.ndarray:
+def time_axis(result: Result) -> np.ndarray:
     """Give the centres of the windows."""
     if result.times is None:
         raise ValueError("This result has no times. Run the analysis with a window.")

@@ -11,8 +11,9 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 
-from ..schema.measures import traits_of
-from ..schema.protocols import Check, LinkResult, shown_measure
+from ..results import Result, ReversalCheck
+from ..results.base import shown_measure
+from ..results.measures import traits_of
 from ..utils.validation import check_option
 from .figure import (
     PALE_BLUE,
@@ -39,7 +40,7 @@ _NARROWEST_BAR = 5.5  # points, which its name needs
 
 
 def plot_flow(
-    result: LinkResult,
+    result: Result,
     measure: str | None = None,
     *,
     kind: str = "net",
@@ -99,12 +100,12 @@ def plot_flow(
     return finish(axs[0], show)
 
 
-def _read_flow(result: LinkResult, measure: str | None, kind: str, links: str) -> View:
+def _read_flow(result: Result, measure: str | None, kind: str, links: str) -> View:
     """Give each node's flow as a view with a single target."""
     check_option("kind", kind, _KINDS)
     measure = shown_measure(result, measure)
     if links == "auto":
-        links = "confirmed" if isinstance(result, Check) else "all"
+        links = "confirmed" if isinstance(result, ReversalCheck) else "all"
     outflow = result.outflow(measure, links=links)
     inflow = result.inflow(measure, links=links)
     flow = {"outflow": outflow, "inflow": inflow, "net": outflow - inflow}[kind]
@@ -120,7 +121,7 @@ def _read_flow(result: LinkResult, measure: str | None, kind: str, links: str) -
 
 
 def _maps(
-    result: LinkResult,
+    result: Result,
     views: list[View],
     systems: dict[str, np.ndarray],
     axes: AxesLike,
@@ -138,7 +139,7 @@ def _maps(
     return axs
 
 
-def _systems(result: LinkResult, known: np.ndarray) -> dict[str, np.ndarray]:
+def _systems(result: Result, known: np.ndarray) -> dict[str, np.ndarray]:
     """Give the nodes of each map, or nothing if bars serve better."""
     usable = on_scalp(result) & known
     if usable.sum() <= known.sum() / 2:

@@ -12,7 +12,7 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from ..schema.protocols import LinkResult
+from ..results import Result
 from ..utils.validation import check_integer, check_option
 from .figure import (
     BLUE,
@@ -52,7 +52,7 @@ class _Kind:
 
 
 def plot_graph(
-    result: LinkResult,
+    result: Result,
     measure: str | None = None,
     *,
     links: str = "auto",
@@ -117,7 +117,7 @@ def plot_graph(
     return finish(axs[0], show)
 
 
-def _read(result: LinkResult, measure: str | None) -> View:
+def _read(result: Result, measure: str | None) -> View:
     """Read a measure. An average of checks gets the verdicts of half of its results."""
     view = read_view(result, measure)
     if "share_confirmed" not in result.measures:

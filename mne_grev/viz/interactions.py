@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -10,6 +11,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from ..results import Interactions
 from ..utils.names import find_names
 from .brain import draw_brain, project_on_brain
 from .figure import BLUE, GREY, ORANGE, PLAIN, RED, finish, shorten
@@ -21,7 +23,7 @@ _ROW_HEIGHT = 1.75  # inches
 _MAP_TYPES, _FEWEST_SENSORS = ("eeg", "csd", "mag", "grad"), 4
 
 
-def _mapped_channels(found: Any) -> np.ndarray | None:
+def _mapped_channels(found: Interactions) -> np.ndarray | None:
     """Choose the channels of the scalp maps, if any have positions."""
     if found.ch_positions is None:
         return None
@@ -30,7 +32,7 @@ def _mapped_channels(found: Any) -> np.ndarray | None:
     return next((mask for mask in masks if mask.sum() >= _FEWEST_SENSORS), None)
 
 
-def draw_pattern(ax: Axes, found: Any, pattern: np.ndarray) -> None:
+def draw_pattern(ax: Axes, found: Interactions, pattern: np.ndarray) -> None:
     """Draw a pattern on the scalp, or as bars if the channels have no place there."""
     channels = _mapped_channels(found)
     if channels is None:
@@ -39,12 +41,12 @@ def draw_pattern(ax: Axes, found: Any, pattern: np.ndarray) -> None:
         ax.set_xlabel("Channels", fontsize=8)
         ax.spines[:].set_visible(False)
         return
-    values = pattern[channels]
-    places, place = np.unique(found.ch_positions[channels], axis=0, return_inverse=True)
+    values, positions = pattern[channels], np.asarray(found.ch_positions)[channels]
+    places, place = np.unique(positions, axis=0, return_inverse=True)
     if len(places) < len(values):  # paired gradiometers show their joint amplitude
         values = np.sqrt(np.bincount(place.ravel(), values**2))
     else:
-        places = found.ch_positions[channels]
+        places = positions
     limit = np.abs(values).max()
     mne.viz.plot_topomap(
         values,
@@ -66,7 +68,7 @@ def draw_pattern(ax: Axes, found: Any, pattern: np.ndarray) -> None:
     ax.set_axis_off()
 
 
-def _draw_source(ax: Axes, found: Any, number: int, end: int) -> None:
+def _draw_source(ax: Axes, found: Interactions, number: int, end: int) -> None:
     draw_pattern(ax, found, found.patterns[number, end])
     misfit = found.dipolar is not None and not found.dipolar[number, end]
     region = found.regions[number][end] if found.regions and not misfit else ""
@@ -79,7 +81,7 @@ def _draw_source(ax: Axes, found: Any, number: int, end: int) -> None:
     ax.text(0.5, 0.03, doubt, color=RED, fontsize=8, **where)
 
 
-def arrow_style(found: Any, number: int) -> dict[str, Any]:
+def arrow_style(found: Interactions, number: int) -> dict[str, Any]:
     """Return an arrow with one head, two for feedback, or none if undecided."""
     style = {"color": "0.15", "linewidth": 1.4, "shrinkA": 4, "shrinkB": 4}
     if found.directed[number] or found.feedback[number]:
@@ -87,7 +89,7 @@ def arrow_style(found: Any, number: int) -> dict[str, Any]:
     return {"arrowstyle": "-", "linestyle": ":", **style}
 
 
-def _draw_arrow(ax: Axes, found: Any, number: int) -> None:
+def _draw_arrow(ax: Axes, found: Interactions, number: int) -> None:
     ax.annotate(
         "",
         (1.1, 0.5),
@@ -102,7 +104,7 @@ def _draw_arrow(ax: Axes, found: Any, number: int) -> None:
     ax.set_axis_off()
 
 
-def _draw_spectrum(ax: Axes, found: Any, number: int) -> None:
+def _draw_spectrum(ax: Axes, found: Interactions, number: int) -> None:
     ends = found.sources[number]
     for end, spectrum in enumerate(found.spectra[number]):
         label = f"{ends[end]} → {ends[1 - end]}"
@@ -116,8 +118,9 @@ def _draw_spectrum(ax: Axes, found: Any, number: int) -> None:
     ax.spines[["top", "right"]].set_visible(False)
 
 
-def draw_places(ax: Axes, found: Any, numbers: list[int], view: str) -> None:
+def draw_places(ax: Axes, found: Interactions, numbers: list[int], view: str) -> None:
     """Draw interactions on a brain outline. A source that fits no dipole is hollow."""
+    assert found.positions is not None and found.dipolar is not None
     draw_brain(ax, view, found.brain_box)
     for number in numbers:
         xy = project_on_brain(found.positions[number], view, found.brain_box)
@@ -127,8 +130,26 @@ def draw_places(ax: Axes, found: Any, numbers: list[int], view: str) -> None:
     frame(ax, (-1.05, -1.05), (1.05, 1.05))
 
 
-def plot_interactions(found: Any, picks: Any, show: bool) -> Figure:
-    """Draw the figure of :meth:`mne_grev.Interactions.plot`."""
+def plot_interactions(
+    found: Interactions,
+    picks: int | Iterable[int] | slice | None = None,
+    *,
+    show: bool = True,
+) -> Figure:
+    """Draw a row for each interaction: two scalp maps, the spectrum and the places.
+
+    Parameters
+    ----------
+    picks : int | list of int | slice | None
+        The interactions to draw, by default all.
+    show : bool
+        Whether to show the figure.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure.
+    """
     names = [str(number) for number in range(len(found))]
     numbers = find_names(slice(None) if picks is None else picks, names, "picks")
     if not numbers:

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from ..schema.protocols import LinkResult
+from ..results import Result
 from ..utils.validation import check_option
 from .figure import (
     PLAIN,
@@ -43,7 +43,7 @@ _DARK = 0.45  # brightness below which white marks show better than black
 
 
 def plot_matrix(
-    result: LinkResult,
+    result: Result,
     measure: str | None = None,
     *,
     links: str = "all",

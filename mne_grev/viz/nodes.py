@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import EllipseCollection
 from matplotlib.text import Text
 
-from ..schema.protocols import LinkResult
+from ..results import Result
 from .brain import draw_brain
 from .figure import PLAIN, points, shorten, text_size
 from .layout import are_regions, draw_head, frame, on_circle, on_map
@@ -40,7 +40,7 @@ class Nodes:
     lobes: list[str]
 
 
-def panel_size(result: LinkResult, layout: str, most: float) -> tuple[float, float]:
+def panel_size(result: Result, layout: str, most: float) -> tuple[float, float]:
     """Give inches for the nodes, their names and a legend."""
     n, longest = len(result.names), max(len(shorten(name)) for name in result.names)
     side = float(np.clip(3.6 + 0.05 * n, 4, most))
@@ -49,7 +49,7 @@ def panel_size(result: LinkResult, layout: str, most: float) -> tuple[float, flo
     return side + names, side + 0.6 + names * (n > FEW_NODES)
 
 
-def place_nodes(ax: Axes, result: LinkResult, layout: str) -> Nodes:
+def place_nodes(ax: Axes, result: Result, layout: str) -> Nodes:
     """Lay out the nodes, as discs around their names if those fit, else as dots."""
     circle, space, size = layout == "circle", points(ax), _name_size(ax, result.names)
     names = [shorten(name) for name in result.names]

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from ..schema.protocols import OrderCurves
+from ..results import OrderSelection
 from .figure import BLUE, RED, AxesLike, finish, panels
 from .text import caption, label_axes
 
@@ -15,7 +15,7 @@ _STYLES = (("#d55e00", "--"), (BLUE, "-"), ("#009e73", "-."))
 
 
 def plot_order(
-    selection: OrderCurves, *, axes: AxesLike = None, show: bool = True
+    selection: OrderSelection, *, axes: AxesLike = None, show: bool = True
 ) -> Figure:
     """Draw AIC, BIC and HQ against model order, with the choice and the ceiling.
 

@@ -10,7 +10,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from ..schema.protocols import LinkResult
+from ..results import Result
 from ..utils.names import find_names
 from .figure import PLAIN, AxesLike, legend, panels, shorten
 from .text import caption, label_axes
@@ -65,7 +65,7 @@ class PairPanels:
 
 
 def pair_panels(
-    result: LinkResult, view: View, pairs: Pairs, axes: AxesLike, overlay: bool
+    result: Result, view: View, pairs: Pairs, axes: AxesLike, overlay: bool
 ) -> PairPanels:
     """Choose the links and find each an axes. With ``overlay``, one may serve all."""
     rows, columns = used_nodes(result, view)
@@ -134,7 +134,7 @@ def _strongest_pairs(view: View) -> tuple[list[tuple[int, int]], str]:
     return links, f"The {len(links)} strongest of {mask.sum():,} {kind}links"
 
 
-def _named_pairs(result: LinkResult, view: View, pairs: Any) -> list[tuple[int, int]]:
+def _named_pairs(result: Result, view: View, pairs: Any) -> list[tuple[int, int]]:
     asked = np.atleast_2d(np.asarray(pairs, dtype=object))
     if asked.ndim != 2 or asked.shape[1] != 2 or not asked.size:
         raise ValueError(

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from ..schema.protocols import Check, LinkResult, OrderCurves
+from ..results import OrderSelection, Result, ReversalCheck
 from .curves import plot_spectra, plot_time_course
 from .figure import PLAIN, panels
 from .flow import plot_flow
@@ -20,7 +20,7 @@ from .time_frequency import plot_time_frequency
 from .view import four_axes
 
 
-def standard_figures(result: LinkResult | OrderCurves) -> dict[str, Figure]:
+def standard_figures(result: Result | OrderSelection) -> dict[str, Figure]:
     """Draw the figures that suit a result, without showing them.
 
     Parameters
@@ -36,7 +36,7 @@ def standard_figures(result: LinkResult | OrderCurves) -> dict[str, Figure]:
         "time_course" and "time_frequency" where the result has those axes. An order
         selection gives "order". The caller closes the figures.
     """
-    if isinstance(result, OrderCurves):
+    if isinstance(result, OrderSelection):
         return {"order": plot_order(result, show=False)}
     figures = {
         "matrix": plot_matrix(result, show=False),
@@ -45,7 +45,7 @@ def standard_figures(result: LinkResult | OrderCurves) -> dict[str, Figure]:
     computed = np.asarray(four_axes(result, result.computed).any(axis=(2, 3)))
     if not computed.any():
         return figures
-    if isinstance(result, Check):
+    if isinstance(result, ReversalCheck):
         figures["comparison"] = _comparison(result)
     sends, receives = computed.any(1), computed.any(0)
     kind = "inflow" if receives.sum() > sends.sum() else "outflow"
@@ -61,7 +61,7 @@ def standard_figures(result: LinkResult | OrderCurves) -> dict[str, Figure]:
     return figures
 
 
-def _comparison(check: LinkResult) -> Figure:
+def _comparison(check: Result) -> Figure:
     """Draw what plain GC reports beside what time reversal confirms, a row a band."""
     rows: list[tuple[Any, str | None]] = [
         (plot_graph, b) for b in check.bands or [None]

@@ -9,7 +9,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from ..schema.protocols import LinkResult
+from ..results import Result
 from .context import removed_frequencies, shade
 from .curves import frequency_axis, time_axis
 from .figure import PLAIN, AxesLike, Limits, colour_bar, colour_scale, finish, shorten
@@ -18,7 +18,7 @@ from .view import read_view
 
 
 def plot_time_frequency(
-    result: LinkResult,
+    result: Result,
     measure: str | None = None,
     *,
     pairs: Pairs = None,

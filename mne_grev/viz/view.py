@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ..schema.axes import find_range, spacing_weights, weighted_mean
-from ..schema.measures import error_name, traits_of
-from ..schema.protocols import LinkResult, shown_measure
+from ..results import Result
+from ..results.axes import find_range, spacing_weights, weighted_mean
+from ..results.base import shown_measure
+from ..results.measures import error_name, traits_of
 from ..utils.validation import check_option
 
 Span = float | tuple[float, float] | None
@@ -102,13 +103,13 @@ class View:
         )
 
 
-def four_axes(result: LinkResult, array: np.ndarray) -> np.ndarray:
+def four_axes(result: Result, array: np.ndarray) -> np.ndarray:
     """Give an array of a result a frequency and a time axis, if it lacks them."""
     n_times = 1 if result.times is None else len(result.times)
     return array.reshape(*array.shape[:2], -1, n_times)
 
 
-def read_view(result: LinkResult, measure: str | None, interval: bool = False) -> View:
+def read_view(result: Result, measure: str | None, interval: bool = False) -> View:
     """Read a measure, the verdicts and, if asked, its 95% confidence interval."""
     measure = shown_measure(result, measure)
     view = View(
@@ -127,13 +128,13 @@ def read_view(result: LinkResult, measure: str | None, interval: bool = False) -
     return view
 
 
-def band_label(result: LinkResult, name: str) -> str:
+def band_label(result: Result, name: str) -> str:
     """Name a band with its limits."""
     low, high = (result.bands or {})[name]
     return f"{name} ({low:g}\N{EN DASH}{high:g} Hz)"
 
 
-def at_band(view: View, result: LinkResult, band: Band) -> View:
+def at_band(view: View, result: Result, band: Band) -> View:
     """Reduce the frequency axis to a named band, a frequency or a range."""
     if result.bands is None:
         return _at_span(view, 2, result.freqs, band, "band", "Hz")
@@ -142,18 +143,18 @@ def at_band(view: View, result: LinkResult, band: Band) -> View:
     return view.pick(2, index, band_label(result, str(band)))
 
 
-def at_time(view: View, result: LinkResult, time: Span) -> View:
+def at_time(view: View, result: Result, time: Span) -> View:
     """Reduce the time axis to one window or a range."""
     return _at_span(view, 3, result.times, time, "time", "s")
 
 
-def each_band(view: View, result: LinkResult, band: Band) -> list[View]:
+def each_band(view: View, result: Result, band: Band) -> list[View]:
     """Give a view for the chosen band or, with no choice, for every named one."""
     chosen = list(result.bands) if band is None and result.bands else [band]
     return [at_band(view, result, one) for one in chosen]
 
 
-def matrix_views(view: View, result: LinkResult, band: Band, time: Span) -> list[View]:
+def matrix_views(view: View, result: Result, band: Band, time: Span) -> list[View]:
     """Reduce both frequency and time, giving a view for each panel of a figure."""
     return [at_time(one, result, time) for one in each_band(view, result, band)]
 
@@ -195,7 +196,7 @@ def strongest(strength: np.ndarray, mask: np.ndarray, most: int) -> np.ndarray:
     return links[np.argsort(-strength[tuple(links.T)], kind="stable")[:most]]
 
 
-def used_nodes(result: LinkResult, view: View) -> tuple[np.ndarray, np.ndarray]:
+def used_nodes(result: Result, view: View) -> tuple[np.ndarray, np.ndarray]:
     """Index the sources and the targets that were asked for."""
     computed = ~np.isnan(view.values).all(axis=(2, 3))
     if result.settings.indices is None or not computed.any():

@@ -15,6 +15,7 @@ from viz.drawn import HOSTILE, numbered
 from mne_grev.group import compare
 from mne_grev.report import add_to_report
 from mne_grev.report.tables import provenance_rows, strongest_links
+from mne_grev.results import Interactions
 
 
 class Diagnosis:
@@ -47,7 +48,10 @@ def test_a_saved_report_holds_everything_as_text(tmp_path):
     assert not re.search("<td>(None|nan)</td>", html)
 
 
-class Interactions(list):
+class OneInteraction(Interactions):
+    def __init__(self):
+        self.sources = np.array([[0, 1]])
+
     def conclusions(self):
         return ["<q>A</q> drives B."]
 
@@ -65,7 +69,7 @@ def test_conclusions_come_before_any_figure():
     alignment = {"status": "unresolved", "summary": "Two amplifiers disagree."}
     check = amend(make_check(names=numbered(2)), alignment=alignment, unstable=["n9"])
     report = mne.Report(image_format="png")
-    extras = {"interactions": Interactions([1]), "warnings": ["<i>sub-05</i> is out."]}
+    extras = {"interactions": OneInteraction(), "warnings": ["<i>sub-05</i> is out."]}
     check.add_to_report(report, diagnosis=Diagnosis(), **extras)
     html = "".join(report.html)
     opening = html[: html.index("<img")]
@@ -94,6 +98,8 @@ def test_bad_input_leaves_the_report_empty():
         add_to_report([make_check()], report)
     with pytest.raises(TypeError, match=r"mne\.Report"):
         add_to_report(make_check(), "report.html")
+    with pytest.raises(TypeError, match="find_interactions"):
+        add_to_report(make_check(), report, interactions=make_check())
     assert len(report) == 0
 
 

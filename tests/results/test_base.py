@@ -89,3 +89,10 @@ def test_importing_loads_no_heavy_library():
     code = "import sys, mne_grev.results, mne_grev.group; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"pandas", "h5py", "scipy.stats", "matplotlib.pyplot"} & set(loaded)
+
+
+def test_results_import_only_the_packages_below_them():
+    code = "import sys, mne_grev.results; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    ours = {name.split(".")[1] for name in loaded if name.startswith("mne_grev.")}
+    assert ours <= {"results", "core", "utils"}

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...results import read_granger
-from ...schema.record import plain
+from ...results.records import plain
 from ..reading.entities import MAIN_ENTITIES
 from .outputs import RESULT, Findings
 

@@ -1,8 +1,7 @@
-"""The file format of results, which ``docs/file-format.md`` specifies."""
+"""The reader of saved results, whose format ``docs/file-format.md`` specifies."""
 
 from __future__ import annotations
 
-import io
 import json
 from dataclasses import fields
 from pathlib import Path
@@ -10,67 +9,24 @@ from typing import Any
 
 import numpy as np
 
-from ..schema.record import plain
-from .base import Result
-from .comparison import GroupResult
-from .files import FileName, atomic_write
+from .files import FORMAT, VERSION, FileName
 from .interactions import Interactions
-from .kinds import GrangerResult, ReversalCheck, SpectralResult
+from .links import Result, SpectralResult
 from .order import OrderSelection
-from .stored import Stored
+from .significance import GrangerResult, GroupResult
+from .verdicts import ReversalCheck
 
-FORMAT, VERSION = "mne-grev", 2
-
-KINDS = (
-    GrangerResult,
-    SpectralResult,
-    ReversalCheck,
-    GroupResult,
-    OrderSelection,
-    Interactions,
-)
-_BY_NAME = {kind.__name__: kind for kind in KINDS}
-
-
-def write_result(result: Stored, fname: FileName, overwrite: bool) -> None:
-    """Write a result to a file, whole or not at all."""
-    with atomic_write(fname, overwrite=overwrite) as path:
-        # HDF5 crashes the interpreter when a write fails, so it writes to memory.
-        path.write_bytes(_encode(result).getbuffer())
-
-
-def _encode(result: Stored) -> io.BytesIO:
-    """Store arrays as datasets, dicts of arrays as groups, and other fields as JSON."""
-    import h5py
-
-    kind = next(kind for kind in KINDS if isinstance(result, kind))
-    content, metadata = io.BytesIO(), {}
-    with h5py.File(content, "w", libver=("v110", "v110")) as file:  # has checksums
-        file.attrs.update(format=FORMAT, version=VERSION, kind=kind.__name__)
-        for name in (field.name for field in fields(kind)):
-            value = getattr(result, name)
-            if _is_array(value):
-                file.create_dataset(name, data=value, fletcher32=True)
-            elif isinstance(value, dict) and any(map(_is_array, value.values())):
-                group = file.create_group(name, track_order=True)
-                for key, values in value.items():
-                    group.create_dataset(key, data=values, fletcher32=True)
-            else:
-                metadata[name] = plain(value)
-        text = json.dumps(metadata, default=_refuse).encode("ascii")
-        file.create_dataset("metadata", data=np.array([text]), fletcher32=True)
-    return content
-
-
-def _is_array(value: Any) -> bool:
-    return isinstance(value, np.ndarray) and value.ndim > 0
-
-
-def _refuse(value: Any) -> None:
-    raise TypeError(
-        f"Cannot save {value!r}: settings and provenance may hold only numbers, text, "
-        "None, lists and dicts."
+_KINDS = {
+    kind.__name__: kind
+    for kind in (
+        GrangerResult,
+        SpectralResult,
+        ReversalCheck,
+        GroupResult,
+        OrderSelection,
+        Interactions,
     )
+}
 
 
 def read_granger(fname: FileName) -> Any:
@@ -112,7 +68,7 @@ def read_granger(fname: FileName) -> Any:
 def _header_problem(attrs: Any) -> str | None:
     if str(attrs.get("format")) != FORMAT:
         return "is not an mne-grev result: another program wrote this HDF5 file."
-    if attrs["version"] > VERSION or attrs["kind"] not in _BY_NAME:
+    if attrs["version"] > VERSION or attrs["kind"] not in _KINDS:
         return (
             f"was written by a newer mne-grev (format {attrs['version']}, a "
             f"{attrs['kind']}). This one reads up to format {VERSION}: upgrade it."
@@ -123,7 +79,7 @@ def _header_problem(attrs: Any) -> str | None:
 def _read(file: Any) -> Any:
     import h5py
 
-    kind = _BY_NAME[file.attrs["kind"]]
+    kind = _KINDS[file.attrs["kind"]]
     content = dict(json.loads(_dataset(file, "metadata")[0]))
     for name in (field.name for field in fields(kind) if field.name in file):
         member = _member(file, name)

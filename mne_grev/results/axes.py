@@ -1,4 +1,4 @@
-"""Ranges and bands along the frequency and time axes."""
+"""Ranges, bands, means and peaks along the frequency and time axes."""
 
 from __future__ import annotations
 
@@ -8,13 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from .measures import traits_of
+
 Bands = dict[str, tuple[float, float]]
 
 SLACK = 1e-9  # lets 0.3 match a grid's 0.30000000000000004
 
 
 def check_bands(bands: Any, sfreq: float) -> Bands:
-    """Return bands as a dict of name -> (low, high) in Hz, if that is what they are."""
+    """Check bands, and return them as a dict of name -> (low, high) in Hz."""
     if not isinstance(bands, Mapping) or not bands:
         raise ValueError(
             "bands must map names to (low, high) in Hz, in a dict such as "
@@ -53,8 +55,8 @@ def find_range(
 def spacing_weights(grid: np.ndarray, used: np.ndarray) -> np.ndarray:
     """Weight the points ``grid[used]`` for a mean, each by its spacing among them.
 
-    Even points count equally, a repeated point counts once, and points that are not
-    used change nothing. The weights have the shape of ``grid``, and sum to one.
+    Evenly spaced points count equally, a repeated point counts once, and the other
+    points of the grid play no part. The weights have its shape, and sum to one.
     """
     points, first = np.unique(grid[used], return_index=True)
     weights = np.zeros(len(grid))
@@ -86,3 +88,47 @@ def weighted_mean(values: np.ndarray, weights: np.ndarray, axis: int) -> np.ndar
     known = ~np.isnan(values)
     total = known @ weights
     return np.where(known, values, 0) @ weights / np.where(total > 0, total, np.nan)
+
+
+def band_means(
+    measures: dict[str, np.ndarray],
+    freqs: np.ndarray,
+    bands: Bands,
+    bandwidth: float | None,
+) -> dict[str, np.ndarray]:
+    """Average the estimates within each band, and leave out the other measures."""
+    _check_reach(freqs, bands)
+    weights = band_weights(freqs, bands, bandwidth).T
+    means = {
+        name: np.stack([weighted_mean(values, band, 2) for band in weights], 2)
+        for name, values in measures.items()
+        if traits_of(name).estimate or name == "withheld"
+    }
+    if "withheld" in means:  # a band is withheld if any of its frequencies is
+        means["withheld"] = np.sign(means["withheld"])
+    return means
+
+
+def _check_reach(freqs: np.ndarray, bands: Bands) -> None:
+    """Refuse a band that reaches more than one step beyond the frequencies."""
+    grid = np.unique(freqs)
+    steps = np.gradient(grid) if grid.size > 1 else np.ones(1)
+    for low, high in bands.values():
+        if low < grid[0] - steps[0] or high > grid[-1] + steps[-1]:
+            raise ValueError(
+                f"The band {low:g}-{high:g} Hz reaches past the result's "
+                f"{grid[0]:g}-{grid[-1]:g} Hz. Narrow it, or compute more frequencies."
+            )
+
+
+def strongest_cells(size: np.ndarray, mask: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Index the peak of ``size`` within ``mask`` on each link, the highest first.
+
+    Both are ``[source, target, ...]``. Links with no masked value are left out.
+    """
+    usable = mask & ~np.isnan(size)
+    by_link = np.where(usable, size, -np.inf).reshape(len(size) ** 2, -1)
+    peaks = by_link.max(axis=1)
+    links = np.argsort(-peaks, kind="stable")[: (peaks > -np.inf).sum()]
+    cells = links * by_link.shape[1] + by_link[links].argmax(axis=1)
+    return np.unravel_index(cells, size.shape)

@@ -61,6 +61,14 @@ def test_everything_round_trips(make, tmp_path):
     assert repr(read) == repr(result)
 
 
+def test_a_subclass_is_saved_as_the_class_it_derives_from(tmp_path):
+    class Mine(ReversalCheck):
+        pass
+
+    Mine(**vars(make_check())).save(tmp_path / "a-grev.h5")
+    assert_same(read_granger(tmp_path / "a-grev.h5"), make_check())
+
+
 def test_a_format_1_file_opens_for_ever():
     """Never rewrite this file: it stands for those that users have."""
     check = read_granger(DATA / "format-1-grev.h5")

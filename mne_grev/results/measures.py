@@ -1,4 +1,4 @@
-"""What each measure's name means."""
+"""The table of measures: how each is labelled, drawn, averaged and computed."""
 
 from __future__ import annotations
 
@@ -22,10 +22,11 @@ class Measure:
         Whether its mean over frequencies, links or subjects is the same kind of
         quantity. That is not so for p-values, standard errors, statistics and counts.
     bias : "none" | "gc_bias" | "net" | "unknown"
-        What fitting adds to it. A sum of squares is raised by the measure "gc_bias"
-        and is skewed when small. "net" is the difference of that between directions.
+        Its bias in finite data. "gc_bias" means that the measure of that name
+        estimates the bias, and that small values are skewed. "net" means that the bias
+        is the difference of "gc_bias" between the two directions.
     call : str
-        The call that computes it, if most do not.
+        The call to suggest when a result lacks it. Empty for the common measures.
     """
 
     label: str
@@ -64,10 +65,10 @@ MEASURES = {
 
 
 def traits_of(measure: str) -> Measure:
-    """Look a measure up. One that is not listed is unsigned, and is no estimate."""
+    """Look a measure up. One that is not listed is unsigned and is not averaged."""
     return MEASURES.get(measure, Measure(measure))
 
 
 def error_name(measure: str) -> str:
-    """Give the name under which a measure's standard error is stored, if it is."""
+    """Give the name under which a result would store a measure's standard error."""
     return "se" if measure == "effect" else f"se_{measure}"

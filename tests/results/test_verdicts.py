@@ -6,7 +6,7 @@ from scipy import stats
 from scipy.signal import lfilter
 
 import mne_grev as grev
-from mne_grev.results.sensitivity import smallest_confirmable
+from mne_grev.results.verdicts import smallest_confirmable
 
 
 def passes_fdr(p, alpha=0.05):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from mne_grev.schema.axes import band_weights, check_bands, weighted_mean
+from mne_grev.results.axes import band_weights, check_bands, weighted_mean
 
 
 def test_even_frequencies_count_equally_and_limits_are_included():

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from statsmodels.stats.multitest import multipletests
 
-from mne_grev.results.correction import adjust_p
+from mne_grev.results.significance import adjust_p
 
 METHODS = {"fdr": "fdr_bh", "holm": "holm", "bonferroni": "bonferroni"}
 

@@ -1,17 +1,15 @@
-"""The results of the three analyses, and the verdicts that follow from them."""
+"""The result of a check by time reversal, and the verdict that it gives each link."""
 
 from __future__ import annotations
 
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 
-from ..utils.validation import check_alpha, check_option
-from .base import Result
-from .correction import CORRECTIONS, PERMUTATIONS, adjust_p
-from .sensitivity import describe_sensitivity
+from ..utils.validation import check_option
+from .significance import ThresholdedResult
 from .summary import count_links
 
 RULES = ("mtrgc", "trgc", "sign")
@@ -25,147 +23,6 @@ VERDICTS = (
     "undecided: equipment delay may explain it",
 )
 _ABSENT, _WEAK, _CONFIRMED, _SYMMETRIC, _OPPOSED, _UNDECIDED, _WITHHELD = range(7)
-
-
-class SpectralResult(Result):
-    """Granger causality by frequency or band. See :class:`Result`."""
-
-
-class ThresholdedResult(Result):
-    """A result whose p-values are corrected and held against a level."""
-
-    # The p-value that decides significance. With a permutation correction it is
-    # stored, corrected, under this name and that of the correction: "p_gc_cluster".
-    _p: ClassVar[str] = "p"
-
-    @property
-    def alpha(self) -> float:
-        """The significance level."""
-        return self.settings.alpha or 0.05
-
-    @property
-    def correction(self) -> str:
-        """The correction for multiple comparisons."""
-        return self.settings.correction or "fdr"
-
-    @property
-    def n_tests(self) -> int:
-        """The number of tests in the correction, with those that edits removed."""
-        if self._p not in self.measures:
-            return 0
-        return int((~np.isnan(self._family(self._p))).sum())
-
-    @property
-    def measure_names(self) -> list[str]:
-        """The measures that :meth:`get_data` accepts."""
-        derived = [f"{self._p}_corrected"] if self._p in self.measures else []
-        return [*self.measures, *derived]
-
-    @property
-    def significant(self) -> np.ndarray:
-        """A boolean array that is True where the corrected test passes."""
-        if self._p not in self.measures:
-            raise AttributeError("An average holds no test. Use compare() for one.")
-        return self._p_corrected <= self.alpha
-
-    @property
-    def masks(self) -> dict[str, np.ndarray]:
-        """The boolean array "significant", by name, if this is a test."""
-        return {"significant": self.significant} if self._p in self.measures else {}
-
-    def rethreshold(
-        self,
-        *,
-        alpha: float | None = None,
-        correction: str | None = "keep",
-        rule: str | None = None,
-        narrow: bool = False,
-    ) -> Self:
-        """Decide the verdicts again, without refitting.
-
-        Parameters
-        ----------
-        alpha : float | None
-            The significance level. None keeps it.
-        correction : "keep" | "fdr" | "holm" | "bonferroni" | "none" | None
-            The correction over links, bands and windows. None is "none". "cluster",
-            "max_t" or "nbs" is valid if the test was made with it.
-        rule : "mtrgc" | "trgc" | "sign" | None
-            For a check: the rule that confirms a link. None keeps it.
-        narrow : bool
-            Whether to correct over only the tests left after :meth:`pick` and
-            :meth:`crop`. That is valid if you chose them before seeing the result.
-
-        Returns
-        -------
-        Result
-            A new result.
-        """
-        if self._p not in self.measures:
-            raise ValueError("An average holds no test. Use compare() for one.")
-        made = [name for name in PERMUTATIONS if f"{self._p}_{name}" in self.measures]
-        correction = self.correction if correction == "keep" else correction
-        check_option("correction", correction, [*made, *CORRECTIONS, None])
-        alpha = self.alpha if alpha is None else check_alpha(alpha)
-        result = self.copy() if rule is None else self._with_rule(rule)
-        is_stored = f"{self._p}_{correction}" in result.measures
-        if correction in made and (narrow or not is_stored):
-            raise ValueError(
-                "A permutation correction cannot be narrowed or given another rule. "
-                "Make the test again, on just the links that you want, or choose "
-                "another correction."
-            )
-        result.settings = replace(
-            result.settings, alpha=alpha, correction=correction or "none"
-        )
-        result.dropped = {} if narrow else result.dropped
-        return result
-
-    def _with_rule(self, rule: str) -> Self:
-        raise TypeError("Only a result of check_time_reversal() has a rule.")
-
-    @cached_property
-    def _p_corrected(self) -> np.ndarray:
-        return self._corrected(self._family(self._p), self._p)
-
-    def _derive(self, measure: str) -> np.ndarray:
-        return self._p_corrected
-
-    def _family(self, measure: str) -> np.ndarray:
-        """Return a measure flattened, with the cells that were dropped at the end."""
-        return np.append(self.measures[measure], self.dropped.get(measure, []))
-
-    def _shown(self, family: np.ndarray) -> np.ndarray:
-        """Undo :meth:`_family`."""
-        return family[: np.prod(self.shape)].reshape(self.shape)
-
-    def _corrected(self, family: np.ndarray, name: str = "p") -> np.ndarray:
-        """Correct the p-values called ``name``, or look up their permutation test."""
-        if self.correction in PERMUTATIONS:
-            return self.measures[f"{name}_{self.correction}"]
-        return self._shown(adjust_p(family, self.correction))
-
-    def _describe_threshold(self) -> str:
-        method = (CORRECTIONS | PERMUTATIONS)[self.correction]
-        text = f"alpha {self.alpha:g}, {method}"
-        n_dropped = np.count_nonzero(~np.isnan(self.dropped.get(self._p, [])))
-        if n_dropped and self.correction != "none":
-            text += f", counting {n_dropped:,} more tests that are not shown"
-        return text
-
-
-class GrangerResult(ThresholdedResult):
-    """Granger causality in the time domain, with its test. See :class:`Result`."""
-
-    _p = "p_gc"
-    _tested = ("p_gc",)
-
-    def _findings(self) -> dict[str, str]:
-        return {
-            "Significant": count_links(self, self.significant)
-            + ", not checked for volume conduction",
-            "Threshold": self._describe_threshold(),
-        }
 
 
 class ReversalCheck(ThresholdedResult):
@@ -245,7 +102,7 @@ class ReversalCheck(ThresholdedResult):
         return stored["mtrgc"] - stored["gc"] / 2 + self._t_quantile(0.95) * error < 0
 
     def _withheld(self) -> np.ndarray:
-        """Mark the tests of the family that equipment delay might explain."""
+        """Mark what equipment delay might explain, in the order of :meth:`_family`."""
         if "withheld" not in self.measures:
             return np.zeros(self._family("p_gc").shape, bool)
         return self._family("withheld") > 0
@@ -261,7 +118,7 @@ class ReversalCheck(ThresholdedResult):
 
     @cached_property
     def _p_link_corrected(self) -> np.ndarray:
-        if self.rule == "sign":  # the paper corrects nothing but the GC test
+        if self.rule == "sign":  # the published procedure corrects only the GC test
             p = np.maximum(self._p_corrected, ~(self.measures["mtrgc"] > 0))
         else:
             p = self._corrected(self._p_link(), "p_link")
@@ -279,7 +136,7 @@ class ReversalCheck(ThresholdedResult):
         return is_negative & (self.measures["p_trgc"] > 0.5)
 
     def _with_rule(self, rule: str) -> Self:
-        """Copy with a rule. Cluster p-values hold only for the rule that made them."""
+        """Copy with another rule, and drop cluster p-values made for the old one."""
         check_option("rule", rule, RULES)
         result = self.copy()
         result.settings = replace(result.settings, rule=rule)
@@ -308,11 +165,53 @@ class ReversalCheck(ThresholdedResult):
         if withheld:
             undecided += f" ({withheld:,} that equipment delay may explain)"
         return {
-            "Significant": count_links(self, self.significant),
-            "Confirmed": count_links(self, self.confirmed),
+            "Significant": count_links(self.significant, self.measures["gc"]),
+            "Confirmed": count_links(self.confirmed, self.measures["gc"]),
             "Spurious": f"{symmetric + opposed:,} ({symmetric:,} with no time "
             f"asymmetry, {opposed:,} where the opposite direction dominates)",
             "Undecided": undecided,
-            "Sensitivity": describe_sensitivity(self),
+            "Sensitivity": _describe_sensitivity(self),
             "Threshold": f"rule {self.rule!r}, {self._describe_threshold()}",
         }
+
+
+def _describe_sensitivity(check: ReversalCheck) -> str:
+    """Give the smallest confirmable mTRGC in words, if few links were confirmed.
+
+    With few confirmed links, a reader needs to know whether the data were too short.
+    Few means no more than are undecided, or at most a quarter of the significant ones.
+    """
+    few = max(check.undecided.sum(), check.significant.sum() / 4)
+    smallest = smallest_confirmable(check) if check.confirmed.sum() <= few else 0
+    if not smallest > 0:
+        return ""
+    return (
+        f"the smallest mTRGC that these data could have confirmed on a typical link "
+        f"is about {smallest:.2g}"
+    )
+
+
+def smallest_confirmable(check: ReversalCheck) -> float:
+    """Estimate the mTRGC ``g`` that would just be confirmed on the median link.
+
+    A true link adds about ``4 g / N`` to the variance of an estimate from N samples.
+    So ``g`` solves ``g = t sqrt(se**2 + 4 g / N)``, where ``t`` is the critical value
+    for one more confirmed link. It is zero where no test of mTRGC is made.
+    """
+    from scipy.special import stdtrit
+
+    n_samples, errors = check.provenance.n_samples, check.measures["se_mtrgc"]
+    known = ~np.isnan(errors)
+    if check.rule == "sign" or not n_samples or not known.any():
+        return 0.0
+    t = -stdtrit(np.median(check.measures["dof"][known]), _level_of_next_link(check))
+    growth = 2 * t**2 / n_samples
+    return float(growth + np.hypot(growth, t * np.median(errors[known])))
+
+
+def _level_of_next_link(check: ReversalCheck) -> float:
+    """Return the uncorrected p that one more link would have to reach."""
+    if check.correction == "none":
+        return check.alpha
+    rank = check.confirmed.sum() + 1 if check.correction == "fdr" else 1
+    return check.alpha * min(rank / check.n_tests, 1)

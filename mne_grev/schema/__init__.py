@@ -1,1 +1,0 @@
-"""What a result holds: its records, its measures and its axes."""
