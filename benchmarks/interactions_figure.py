@@ -14,9 +14,9 @@ import matplotlib.pyplot as plt
 import mne
 
 import mne_grev as grev
-from mne_grev.viz.brain import project_on_brain
 from mne_grev.viz.figure import BLUE, ORANGE
 from mne_grev.viz.interactions import arrow_style, draw_pattern, draw_places
+from mne_grev.viz.layout import project_on_brain
 
 MOST_SHOWN = 3
 

@@ -1,12 +1,11 @@
 """Figures of results. Importing this module imports matplotlib."""
 
-from .curves import plot_spectra, plot_time_course
+from .curves import plot_spectra, plot_time_course, plot_time_frequency
 from .flow import plot_flow
 from .graph import plot_graph
 from .matrix import plot_matrix
 from .order import plot_order
 from .standard import standard_figures
-from .time_frequency import plot_time_frequency
 
 __all__ = [
     "plot_flow",

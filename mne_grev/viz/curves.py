@@ -1,4 +1,4 @@
-"""A link's values along frequency or time."""
+"""Figures of single links along frequency, time, or both."""
 
 from __future__ import annotations
 
@@ -7,15 +7,31 @@ from typing import Any
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from ..results import Result
-from .context import annotated_times, removed_frequencies, shade
-from .figure import BLUE, PLAIN, AxesLike, finish, shorten
-from .pairs import PairPanels, Pairs, pair_panels
+from .figure import (
+    BLUE,
+    PLAIN,
+    AxesLike,
+    Limits,
+    colour_bar,
+    colour_scale,
+    finish,
+    shorten,
+)
+from .pairs import (
+    PairPanels,
+    Pairs,
+    annotated_times,
+    pair_panels,
+    removed_frequencies,
+    shade,
+)
 from .view import Band, Span, View, at_time, each_band, read_view
 
 _COLOURS = (BLUE, "#d55e00", "#009e73", "#cc79a7", "#56b4e9", "#e69f00", "#555555")
@@ -62,7 +78,7 @@ def plot_spectra(
         The figure.
     """
     view = at_time(read_view(result, measure, interval=True), result, time)
-    x, xlabel = frequency_axis(result)
+    x, xlabel = _frequency_axis(result)
     chosen = pair_panels(result, view, pairs, axes, overlay=True)
     key = _draw(chosen, [view], x, bars=result.bands is not None)
     if result.bands is not None:
@@ -110,7 +126,7 @@ def plot_time_course(
         The figure.
     """
     whole = read_view(result, measure, interval=True)
-    times = time_axis(result)
+    times = _time_axis(result)
     views = each_band(whole, result, band)
     single = len(views) == 1
     chosen = pair_panels(result, views[0] if single else whole, pairs, axes, True)
@@ -120,7 +136,7 @@ def plot_time_course(
     return finish(chosen.axes[0], show)
 
 
-def frequency_axis(result: Result) -> tuple[np.ndarray, str]:
+def _frequency_axis(result: Result) -> tuple[np.ndarray, str]:
     """Give the positions and the label of the frequency or band axis."""
     if result.bands is not None:
         return np.arange(len(result.bands)), "Band"
@@ -132,7 +148,7 @@ def frequency_axis(result: Result) -> tuple[np.ndarray, str]:
     return result.freqs, "Frequency (Hz)"
 
 
-def time_axis(result: Result) -> np.ndarray:
+def _time_axis(result: Result) -> np.ndarray:
     """Give the centres of the windows."""
     if result.times is None:
         raise ValueError("This result has no times. Run the analysis with a window.")
@@ -224,3 +240,75 @@ def _bars(
         low, high = (end[link].ravel() for end in view.interval)
         ax.vlines(x, low, high, color="0.45", linewidth=1.3)
     return Patch(color=colour, fill=not view.found)
+
+
+def plot_time_frequency(
+    result: Result,
+    measure: str | None = None,
+    *,
+    pairs: Pairs = None,
+    vlim: Limits = (None, None),
+    axes: AxesLike = None,
+    show: bool = True,
+) -> Figure:
+    """Draw an image over time and frequency (or band) for each link.
+
+    An outline encloses what a check confirms, or what a group test finds.
+
+    Parameters
+    ----------
+    result : Result
+        A result with frequencies or bands, computed with ``window``.
+    measure, pairs
+        As in :func:`plot_spectra`.
+    vlim : tuple of (float | None)
+        The ends of the colour scale, which all panels share.
+    axes : Axes | list of Axes | None
+        Where to draw, one for each panel.
+    show : bool
+        Whether to show the figure.
+
+    Returns
+    -------
+    figure : Figure
+        The figure.
+    """
+    view = read_view(result, measure)
+    (freqs, ylabel), times = _frequency_axis(result), _time_axis(result)
+    chosen = pair_panels(result, view, pairs, axes, overlay=False)
+    order = np.argsort(freqs)
+    values = np.array([view.values[link][order] for link in chosen.links])
+    scale = colour_scale(values, view.signed, vlim)
+    x, y = _edges(times), _edges(freqs[order])
+    for ax, link, image in zip(chosen.axes, chosen.links, values, strict=True):
+        ax.pcolormesh(
+            x, y, image, cmap=scale.cmap, clim=scale.get_clim(), rasterized=True
+        )
+        for mask in view.found.values():
+            _outline(ax, x, y, mask[link][order])
+        if result.bands is not None:
+            ax.set_yticks(freqs, [shorten(name, 14) for name in result.bands], **PLAIN)
+    key: dict[str, Artist] = {name: Patch(fill=False, color="k") for name in view.found}
+    key |= shade(chosen.axes, removed_frequencies(result), vertical=True)
+    chosen.annotate("Time (s)", ylabel, "", key)
+    colour_bar(scale, values, chosen.axes, view.label)
+    return finish(chosen.axes[0], show)
+
+
+def _edges(centres: np.ndarray) -> np.ndarray:
+    """Give the borders of cells around sorted centres."""
+    half = np.diff(centres) / 2 if len(centres) > 1 else np.array([0.5])
+    inner = centres[:-1] + half[: len(centres) - 1]
+    return np.concatenate([centres[:1] - half[0], inner, centres[-1:] + half[-1]])
+
+
+def _outline(ax: Axes, x: np.ndarray, y: np.ndarray, mask: np.ndarray) -> None:
+    """Draw a line along the borders of the masked cells."""
+    padded = np.pad(mask, 1)
+    across = np.argwhere(np.diff(padded[:, 1:-1], axis=0))
+    upright = np.argwhere(np.diff(padded[1:-1], axis=1))
+    lines = [[(x[j], y[i]), (x[j + 1], y[i])] for i, j in across]
+    lines += [[(x[j], y[i]), (x[j], y[i + 1])] for i, j in upright]
+    for colour, width in (("w", 1.8), ("k", 0.8)):
+        border = LineCollection(lines, colors=colour, lw=width, capstyle="projecting")
+        ax.add_collection(border, autolim=False)

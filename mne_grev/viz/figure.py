@@ -1,10 +1,10 @@
-"""Axes, colours, text and legends that all figures share."""
+"""Panels, colours, labels and legends that all figures share."""
 
 from __future__ import annotations
 
 import math
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import matplotlib as mpl
@@ -20,15 +20,17 @@ from matplotlib.gridspec import SubplotParams
 AxesLike = Axes | Sequence[Axes] | np.ndarray | None
 Limits = tuple[float | None, float | None]
 
-# Dark against light, so that the two differ in greyscale as well.
+# BLUE is dark and ORANGE is light, so that they differ in greyscale as well.
 BLUE, GREY, ORANGE = "#12467e", "#7f7f7f", "#e8912d"
 RED, PALE_BLUE = "#b2182b", "#5b9bd0"
-# Without its palest end, so that zero differs from a blank cell.
+# The palest colours are left out, so that zero differs from a blank cell.
 _SEQUENTIAL = ListedColormap(mpl.colormaps["YlGnBu"](np.linspace(0.07, 1, 256)))
-# In arrays of more values than this, a few outliers would wash out all other colours.
-_MANY_VALUES, _TOP_QUANTILE = 400, 0.995
-# Names are the user's text, never mathtext or TeX.
+# Names come from the user, so they must not be parsed as mathtext or TeX.
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
+
+CHARACTER_WIDTH = 0.6  # the usual width of one character, in font sizes
+_ROW_HEIGHT = 1.35  # the height of a legend's row, in font sizes
+_SYMBOL_WIDTH = 3  # the width of a legend's symbol and its gaps, in font sizes
 
 
 def shorten(name: str, most: int = 32) -> str:
@@ -46,7 +48,8 @@ def panels(
 ) -> list[Axes]:
     """Check the caller's axes, or make ``count`` panels of ``size`` inches each.
 
-    ``bare`` panels will have no ticks, so :func:`points` may count on more room.
+    ``bare`` is for panels without ticks. They start with narrow margins, so that
+    :func:`points` gives their room correctly before the layout has run.
     """
     if axes is not None:
         given = list(np.ravel(np.asarray(axes, dtype=object)))
@@ -73,16 +76,17 @@ def points(ax: Axes) -> np.ndarray:
 
 
 def text_size(ax: Axes) -> float:
-    """Give a font size for a panel: 6 points, at a width of 60 mm, and up to 9."""
+    """Choose a font size from a panel's width, between 6 and 9 points."""
     return float(np.clip(points(ax)[0] / 24, 6, 9))
 
 
 def colour_scale(
     values: np.ndarray, signed: bool, vlim: Limits = (None, None)
 ) -> ScalarMappable:
-    """Scale from zero, or around it. In large arrays the top 0.5% saturate."""
+    """Make a colour scale that starts at zero or, if signed, is centred on it."""
     sizes = np.abs(values[np.isfinite(values)])
-    top = np.quantile(sizes, _TOP_QUANTILE) if sizes.size > _MANY_VALUES else 0
+    # Among hundreds of values, a few outliers would wash out all other colours.
+    top = np.quantile(sizes, 0.995) if sizes.size > 400 else 0
     top = top or sizes.max(initial=0) or 1
     if np.asarray(vlim).shape != (2,):
         raise ValueError(f"vlim must be a pair (low, high), got {vlim!r}.")
@@ -97,7 +101,7 @@ def colour_scale(
 def colour_bar(
     scale: ScalarMappable, values: np.ndarray, axes: list[Axes], label: str
 ) -> None:
-    """Add a colour bar, pointed at each end that some value passes."""
+    """Add a colour bar, with an arrow at an end if any value lies beyond it."""
     low, high = scale.get_clim()
     below, above = (values < low - 1e-9).any(), (values > high).any()
     extend = ("neither", "min", "max", "both")[int(below + 2 * above)]
@@ -129,3 +133,82 @@ def finish(ax: Axes, show: bool) -> Figure:
     if show and mpl.get_backend().lower() != "agg":
         plt.show()
     return figure
+
+
+def label_axes(ax: Axes, xlabel: str = "", ylabel: str = "") -> None:
+    """Label the axes and size their ticks."""
+    size, height = text_size(ax), points(ax)[1]
+    ax.set_xlabel(xlabel, fontsize=size + 1, labelpad=2, **PLAIN)
+    ax.set_ylabel(wrap(ylabel, height, size), fontsize=size + 1, labelpad=2, **PLAIN)
+    ax.tick_params(labelsize=size, length=2.5, width=0.6, pad=2)
+    ax.yaxis.get_offset_text().set_fontsize(size)
+
+
+def caption(
+    ax: Axes, title: str, key: dict[str, Artist] | None = None, below: bool = False
+) -> None:
+    """Put a legend above or below an axes, clear of the data, and a title on top."""
+    size, width, key = text_size(ax), points(ax)[0], key or {}
+    key = {wrap(text, width - size, size): symbol for text, symbol in key.items()}
+    columns = _split(list(key), width / size)
+    n_lines = max(sum(1 + text.count("\n") for text in column) for column in columns)
+    pad = 3 + (0 if below else _ROW_HEIGHT * size * n_lines)
+    ax.set_title(wrap(title, width, size + 1), fontsize=size + 1, pad=pad, **PLAIN)
+    legend(
+        ax,
+        key,
+        fontsize=size,
+        loc="upper center" if below else "lower center",
+        bbox_to_anchor=(0.5, 0 if below else 1),
+        ncols=len(columns),
+        borderaxespad=0,
+        borderpad=0.2,
+        columnspacing=0.9,
+        handlelength=1.6,
+        handletextpad=0.4,
+        labelspacing=0.25,
+    )
+
+
+def wrap(text: str, room: float, size: float) -> str:
+    """Break the lines of a text that are longer than ``room`` points."""
+    most = max(
+        int(1.15 * room / (CHARACTER_WIDTH * size)), 12
+    )  # allows 15% of overhang
+    return "\n".join(textwrap.fill(line, most) for line in text.split("\n"))
+
+
+def fit_names(ax: Axes, names: list[str], size: float) -> list[str]:
+    """Shorten names until they take at most a third of the width of a panel."""
+    most = int(np.clip(points(ax)[0] / (3 * CHARACTER_WIDTH * size), 11, 32))
+    return [shorten(name, most) for name in names]
+
+
+def _split(texts: list[str], room: float) -> list[list[str]]:
+    """Split a legend's texts into as many columns as fit into ``room`` font sizes."""
+    for n_columns in range(len(texts), 1, -1):
+        columns = [list(x) for x in np.array_split(np.array(texts, object), n_columns)]
+        longest = sum(max(map(len, column)) for column in columns)
+        if 0.9 * CHARACTER_WIDTH * longest + _SYMBOL_WIDTH * n_columns <= 1.1 * room:
+            return columns
+    return [texts]
+
+
+class Refit(Artist):
+    """Calls a function now, and again whenever an axes is about to be drawn.
+
+    Text can only be fitted at that moment, because the layout resizes the axes.
+    """
+
+    zorder = -100  # before the artists that it adjusts
+
+    def __init__(self, ax: Axes, adjust: Callable[[], None]) -> None:
+        super().__init__()
+        self._adjust = adjust
+        self.set_in_layout(False)
+        ax.add_artist(self)
+        adjust()
+
+    def draw(self, renderer: Any) -> None:
+        """Adjust the other artists."""
+        self._adjust()

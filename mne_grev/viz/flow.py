@@ -16,27 +16,29 @@ from ..results.base import shown_measure
 from ..results.measures import traits_of
 from ..utils.validation import check_option
 from .figure import (
+    CHARACTER_WIDTH,
     PALE_BLUE,
     PLAIN,
     RED,
     AxesLike,
+    caption,
     colour_bar,
     colour_scale,
     finish,
+    label_axes,
     panels,
     points,
     shorten,
     text_size,
 )
 from .layout import draw_head, on_scalp, project
-from .text import CHARACTER, caption, label_axes
 from .view import Band, Span, View, four_axes, matrix_views, strongest
 
 _KINDS = {"outflow": "Outflow", "inflow": "Inflow", "net": "Net outflow"}
 _FEWEST_SITES = 8  # below this, interpolation would invent most of the map
-_SAME_SITE = 0.01  # distance on the page within which sensors share a place
-_MOST_BARS = 70
-_NARROWEST_BAR = 5.5  # points, which its name needs
+_SAME_SITE = 0.01  # in head radii; closer sensors, as on one MEG chip, are averaged
+_MOST_BARS = 70  # more would make the figure wider than a page
+_NARROWEST_BAR = 5.5  # the width in points that a bar's name needs
 
 
 def plot_flow(
@@ -203,7 +205,7 @@ def _bars(ax: Axes, names: list[str], view: View) -> None:
     ax.set_xticks(
         range(len(nodes)),
         labels,
-        rotation=90 * (max(map(len, labels)) * CHARACTER * size > 0.9 * room),
+        rotation=90 * (max(map(len, labels)) * CHARACTER_WIDTH * size > 0.9 * room),
         fontsize=min(size, room),
         **PLAIN,
     )

@@ -1,4 +1,4 @@
-"""A row for each interaction: scalp maps, spectrum and places in the brain."""
+"""The figure of interacting sources: scalp maps, spectra and places in the brain."""
 
 from __future__ import annotations
 
@@ -13,14 +13,14 @@ from matplotlib.figure import Figure
 
 from ..results import Interactions
 from ..utils.names import find_names
-from .brain import draw_brain, project_on_brain
 from .figure import BLUE, GREY, ORANGE, PLAIN, RED, finish, shorten
-from .layout import draw_head, frame, project
+from .layout import draw_brain, draw_head, frame, project, project_on_brain
 
 _COLOURS = (BLUE, ORANGE)  # of sender and receiver
 _ROW_HEIGHT = 1.75  # inches
 # A map shows one type of channel: the first of these that has enough positions.
-_MAP_TYPES, _FEWEST_SENSORS = ("eeg", "csd", "mag", "grad"), 4
+_MAP_TYPES = ("eeg", "csd", "mag", "grad")
+_FEWEST_SENSORS = 4  # fewer leave nothing to interpolate between
 
 
 def _mapped_channels(found: Interactions) -> np.ndarray | None:

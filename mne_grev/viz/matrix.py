@@ -14,18 +14,22 @@ from matplotlib.lines import Line2D
 from ..results import Result
 from ..utils.validation import check_option
 from .figure import (
+    CHARACTER_WIDTH,
     PLAIN,
     AxesLike,
     Limits,
+    Refit,
+    caption,
     colour_bar,
     colour_scale,
     finish,
+    fit_names,
+    label_axes,
     panels,
     points,
     shorten,
     text_size,
 )
-from .text import CHARACTER, Refit, caption, fit_names, label_axes
 from .view import Band, Span, View, matrix_views, read_view, used_nodes
 
 _MARKERS = {
@@ -35,11 +39,9 @@ _MARKERS = {
     "Spurious": "x",
     "Not significant": "_",
 }
-_CROWDED = 400  # links, above which the commonest verdict goes unmarked
-_TINY_CELL = 3.5  # points, below which a check marks only what it confirms
-_SMALLEST_ROW = 6  # points that a name needs to be legible
-_LUMA = (0.3, 0.59, 0.11)  # how bright red, green and blue look
-_DARK = 0.45  # brightness below which white marks show better than black
+_MOST_MARKS = 400  # more would hide the colours, so the commonest verdict gets none
+_TINY_CELL = 3.5  # in points; in smaller cells the marks look alike, so only dots stay
+_SMALLEST_ROW = 6  # the height in points that a name needs to be legible
 
 
 def plot_matrix(
@@ -113,7 +115,7 @@ def plot_matrix(
         else:
             key = _keep_only(ax, view.masks[links][..., 0, 0][cells], links)
         caption(ax, view.heading, key)
-        if axes is not None:  # a figure of our own has made room for the names
+        if axes is not None:  # the caller's axes may have no room for long names
             names = np.array(fit_names(ax, result.names, text_size(ax)), dtype=object)
         Refit(ax, partial(_fit, ax, names[rows], names[columns]))
     colour_bar(scale, values, axs, views[0].label)
@@ -123,7 +125,7 @@ def plot_matrix(
 def _panel_size(
     n_rows: int, n_columns: int, names: np.ndarray, views: list[View]
 ) -> tuple[float, float]:
-    """Give room for cells that can carry a name each, up to a page's width."""
+    """Size a panel so that each row and column can be named, up to a page's width."""
     longest = max(map(len, names))
     sides = np.clip(2.4 + 0.06 * np.array([n_columns, n_rows]), 2.8, 7.2)
     sides = np.minimum(sides, 1 + 0.9 * np.array([n_columns + 1, n_rows]))
@@ -141,7 +143,7 @@ def _fit(ax: Axes, sources: np.ndarray, targets: np.ndarray) -> None:
     """Name as many rows and columns as there is room for, and size the marks."""
     width, height = points(ax) / (len(targets), len(sources))
     largest = text_size(ax)
-    upright = max(map(len, targets)) * CHARACTER * largest > 0.9 * width
+    upright = max(map(len, targets)) * CHARACTER_WIDTH * largest > 0.9 * width
     for axis, names, cell, rotation in (
         (ax.yaxis, sources, height, 0),
         (ax.xaxis, targets, width, 90 * upright),
@@ -152,7 +154,8 @@ def _fit(ax: Axes, sources: np.ndarray, targets: np.ndarray) -> None:
         axis.set_ticks(ticks, names[ticks], fontsize=size, rotation=rotation, **PLAIN)
     size = min(0.4 * min(width, height), 7)
     for marks in ax.lines:
-        if marks.get_markerfacecolor() == marks.get_markeredgecolor():  # not spilling
+        # Dots with a white edge are larger than their cells on purpose; see _mark.
+        if marks.get_markerfacecolor() == marks.get_markeredgecolor():
             marks.set(markersize=size, markeredgewidth=size / 6)
 
 
@@ -163,7 +166,7 @@ def _unmarked(views: list[View], cell: float) -> list[str]:
     n_links = sum(counts.values()) / len(views)
     if cell < _TINY_CELL and counts.pop("Confirmed", None) is not None:
         return list(counts)
-    if n_links <= _CROWDED:
+    if n_links <= _MOST_MARKS:
         return ["Not significant"]
     counts.pop("Confirmed", None)
     return [max(counts, key=counts.__getitem__)]
@@ -175,7 +178,8 @@ def _mark(
     """Mark the verdicts in black or white, whichever shows, and give their key."""
     image = ax.images[0]
     colours = image.to_rgba(np.ma.asarray(image.get_array()))
-    dark = colours[..., :3] @ _LUMA < _DARK
+    brightness = colours[..., :3] @ (0.3, 0.59, 0.11)  # as the eye weighs R, G and B
+    dark = brightness < 0.45
     key: dict[str, Artist] = {}
     for name, mask in masks.items():
         if name in unmarked or (name == "Undecided" and not mask.any()):
@@ -185,7 +189,7 @@ def _mark(
         key[f"{name} ({mask.sum():,})"] = Line2D([], [], c="k", ms=3.5, **style)
         inks = [("w", "w", dark), ("k", "k", ~dark)]
         if marker == "o" and size < 2 and mask.mean() < 0.02:
-            # A few dots may spill over cells too small to show them.
+            # A few dots in tiny cells would be lost, so draw them larger than a cell.
             size, inks = 3, [("k", "w", mask)]
         for face, edge, where in inks:
             y, x = np.nonzero(mask & where)

@@ -8,8 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from ..results import OrderSelection
-from .figure import BLUE, RED, AxesLike, finish, panels
-from .text import caption, label_axes
+from .figure import BLUE, RED, AxesLike, caption, finish, label_axes, panels
 
 _STYLES = (("#d55e00", "--"), (BLUE, "-"), ("#009e73", "-."))
 

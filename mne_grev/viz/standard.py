@@ -8,15 +8,13 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ..results import OrderSelection, Result, ReversalCheck
-from .curves import plot_spectra, plot_time_course
+from .curves import plot_spectra, plot_time_course, plot_time_frequency
 from .figure import PLAIN, panels
 from .flow import plot_flow
-from .graph import plot_graph
+from .graph import FEW_NODES, panel_size, plot_graph
 from .layout import choose_layout
 from .matrix import plot_matrix
-from .nodes import FEW_NODES, panel_size
 from .order import plot_order
-from .time_frequency import plot_time_frequency
 from .view import four_axes
 
 
@@ -62,12 +60,12 @@ def standard_figures(result: Result | OrderSelection) -> dict[str, Figure]:
 
 
 def _comparison(check: Result) -> Figure:
-    """Draw what plain GC reports beside what time reversal confirms, a row a band."""
+    """Draw plain GC's links beside the confirmed ones, with one row per band."""
     rows: list[tuple[Any, str | None]] = [
         (plot_graph, b) for b in check.bands or [None]
     ]
     if len(rows) == 1 and len(check.names) > FEW_NODES:
-        # The few strongest arrows may well be the same on both sides.
+        # A graph shows only the strongest links, which may be the same on both sides.
         rows.append((plot_matrix, rows[0][1]))
     size = panel_size(check, choose_layout(check, "auto"), 6.2)
     axes = iter(panels(None, 2 * len(rows), size, columns=2, bare=True))

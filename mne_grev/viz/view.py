@@ -17,8 +17,8 @@ from ..utils.validation import check_option
 Span = float | tuple[float, float] | None
 Band = str | Span
 
-_SMALLEST_P = 1e-16
-VERDICT_ORDER = ("confirmed", "undecided", "spurious")
+_SMALLEST_P = 1e-16  # keeps the logarithm of a p-value of zero finite
+_VERDICT_ORDER = ("confirmed", "undecided", "spurious")
 
 
 @dataclass(frozen=True)
@@ -51,15 +51,15 @@ class View:
 
     @property
     def masks(self) -> dict[str, np.ndarray]:
-        """The sets of links on offer, by the names that ``links`` takes."""
+        """The masks that the argument ``links`` can choose, by name."""
         return {"all": ~np.isnan(self.values), **self.tests}
 
     @property
     def verdicts(self) -> dict[str, np.ndarray]:
-        """Masks that divide the computed links among them, the best first."""
+        """One mask per verdict, the best first. Each computed link is in just one."""
         if not self.tests:
             return {}
-        names = [name for name in VERDICT_ORDER if name in self.tests]
+        names = [name for name in _VERDICT_ORDER if name in self.tests]
         passed = {x.capitalize(): self.tests[x] for x in names or ["significant"]}
         failed = self.masks["all"] & ~self.tests["significant"]
         return passed | {"Not significant": failed}
@@ -90,7 +90,7 @@ class View:
             name: mask.take(used, axis).any(axis, keepdims=True)
             for name, mask in self.tests.items()
         }
-        for better, worse in combinations(VERDICT_ORDER, 2):
+        for better, worse in combinations(_VERDICT_ORDER, 2):
             if worse in tests:
                 tests[worse] = tests[worse] & ~tests[better]
         return replace(
@@ -128,19 +128,19 @@ def read_view(result: Result, measure: str | None, interval: bool = False) -> Vi
     return view
 
 
-def band_label(result: Result, name: str) -> str:
+def _band_label(result: Result, name: str) -> str:
     """Name a band with its limits."""
     low, high = (result.bands or {})[name]
     return f"{name} ({low:g}\N{EN DASH}{high:g} Hz)"
 
 
-def at_band(view: View, result: Result, band: Band) -> View:
+def _at_band(view: View, result: Result, band: Band) -> View:
     """Reduce the frequency axis to a named band, a frequency or a range."""
     if result.bands is None:
         return _at_span(view, 2, result.freqs, band, "band", "Hz")
     check_option("band", band, result.bands)
     index = list(result.bands).index(str(band))
-    return view.pick(2, index, band_label(result, str(band)))
+    return view.pick(2, index, _band_label(result, str(band)))
 
 
 def at_time(view: View, result: Result, time: Span) -> View:
@@ -151,7 +151,7 @@ def at_time(view: View, result: Result, time: Span) -> View:
 def each_band(view: View, result: Result, band: Band) -> list[View]:
     """Give a view for the chosen band or, with no choice, for every named one."""
     chosen = list(result.bands) if band is None and result.bands else [band]
-    return [at_band(view, result, one) for one in chosen]
+    return [_at_band(view, result, one) for one in chosen]
 
 
 def matrix_views(view: View, result: Result, band: Band, time: Span) -> list[View]:
