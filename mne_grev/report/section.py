@@ -1,19 +1,21 @@
-"""A result's section of a report."""
+"""A result's section of a report: its conclusions, figures, tables and methods."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
 import mne
+import numpy as np
 
-from ..results import Interactions, Result
-from ..results.base import check_result
+from ..results import Interactions, Result, ReversalCheck
+from ..results.axes import strongest_cells
+from ..results.base import check_result, shown_measure
+from ..results.records import AlignmentRecord, Provenance
+from ..results.summary import count, describe_gaps
 from . import markup
-from .conclusions import cautions, corrections, findings
 from .methods import describe_search, methods_paragraph
-from .tables import provenance_rows, strongest_links
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,6 +35,33 @@ FIGURES = {
     "spectra": ("Spectra", "Each panel is one link, from source to target."),
     "time_course": ("Time course", "Each value lies at the centre of its window."),
     "time_frequency": ("Time and frequency", "All panels share one colour scale."),
+}
+
+# The rows of a result's summary that state what it found.
+_FINDINGS = (
+    "Design",
+    "Test",
+    "Significant",
+    "Confirmed",
+    "Spurious",
+    "Undecided",
+    "Sensitivity",
+    "Strongest",
+)
+
+_MOST_LINKS = 20  # about a screenful; to_data_frame() gives them all
+_AXIS_HEADINGS = {
+    "source": "From",
+    "target": "To",
+    "freq": "Frequency (Hz)",
+    "band": "Band",
+    "time": "Time (s)",
+}
+_REASONS_TO_EXCLUDE = {
+    "annotated": "in bad spans",
+    "constant": "where all channels are constant",
+    "transient": "in transients",
+    "overlap": "repeated by overlapping epochs",
 }
 
 
@@ -73,7 +102,7 @@ def add_to_report(
         None if diagnosis is None else markup.blank_missing(diagnosis.to_data_frame())
     )
     given = [warnings] if isinstance(warnings, str) else list(warnings)
-    # All content comes first, so that an error leaves the report as it was.
+    # Make all content before adding any, so that an error leaves the report as it was.
     with ExitStack() as open_figures:
 
         def captioned(figure: Figure, caption: str) -> tuple[Figure, str]:
@@ -97,10 +126,40 @@ def add_to_report(
         if diagnosis is not None:
             contents["Diagnostic plots"] = captioned(diagnosis.plot(show=False), "")
         contents["Methods"] = _methods(result, interactions)
-        add_section(report, title or "Granger causality", contents)
+        _add_section(report, title or "Granger causality", contents)
 
 
-def add_section(report: mne.Report, title: str, contents: Contents) -> None:
+def add_interactions(
+    found: Interactions, report: mne.Report, *, title: str | None = None
+) -> None:
+    """Add a section with the conclusions, the figure, the table and the methods.
+
+    Parameters
+    ----------
+    report : mne.Report
+        The report, which is changed in place.
+    title : str | None
+        The title of the section, "Interacting sources" by default.
+    """
+    import matplotlib.pyplot as plt
+
+    if not isinstance(report, mne.Report):
+        raise TypeError(f"report must be an mne.Report, got {type(report).__name__}.")
+    steps = _preparation(found.provenance)
+    contents: dict[str, Any] = {
+        "Conclusions": markup.box("Interacting sources", found.conclusions(), "success")
+        + markup.box("What was done to the data", steps, "info")
+    }
+    if len(found):
+        figure, frame = found.plot(show=False), found.to_data_frame()
+        plt.close(figure)
+        contents["Interactions"] = figure, "Each row is one interaction."
+        contents["Table of interactions"] = markup.frame(frame)
+    contents["Methods"] = markup.methods([describe_search(found)])
+    _add_section(report, title or "Interacting sources", contents)
+
+
+def _add_section(report: mne.Report, title: str, contents: Contents) -> None:
     """Add HTML and figures under a title, which gets a number if it is taken."""
     taken = report.get_contents()[0]  # MNE would merge sections of one name
     numbered = (f"{title} ({number})" for number in range(2, len(taken) + 2))
@@ -146,12 +205,14 @@ def _conclusions(
     warnings: list[str],
 ) -> str:
     found = [] if interactions is None else interactions.conclusions()
-    warnings = [*cautions(result, diagnostics), *warnings]
+    warnings = [*_cautions(result, diagnostics), *warnings]
     boxes = (
         markup.box("Interacting sources", found, "success"),
         markup.box("Warnings", warnings, "warning"),
-        markup.box("Links", findings(result), "primary"),
-        markup.box("What was done to the data", corrections(result.provenance), "info"),
+        markup.box("Links", _findings(result), "primary"),
+        markup.box(
+            "What was done to the data", _preparation(result.provenance), "info"
+        ),
     )
     return "".join(boxes)
 
@@ -173,31 +234,89 @@ def _methods(result: Result, interactions: Interactions | None) -> str:
     return markup.methods(paragraphs)
 
 
-def add_interactions(
-    found: Interactions, report: mne.Report, *, title: str | None = None
-) -> None:
-    """Add a section with the conclusions, the figure, the table and the methods.
+def _findings(result: Result) -> Iterator[str]:
+    """State the verdicts on the links, and the strongest of them."""
+    rows = result.summary()
+    yield from (f"{name}: {rows[name]}." for name in _FINDINGS if name in rows)
 
-    Parameters
-    ----------
-    report : mne.Report
-        The report, which is changed in place.
-    title : str | None
-        The title of the section, "Interacting sources" by default.
+
+def _cautions(result: Result, diagnosis: pd.DataFrame | None) -> Iterator[str]:
+    """State what limits the findings, from the result and a table of diagnostics."""
+    record, settings = result.provenance, result.settings
+    if record.alignment and _leaves_doubt(record.alignment):
+        yield record.alignment.summary
+    if not result.from_check and settings.measure not in ("mtrgc", "trgc"):
+        yield "These links were not checked for volume conduction by time reversal."
+    yield from (f"{why}: {names}." for why, names in describe_gaps(record).items())
+    if diagnosis is not None:
+        for row in diagnosis[diagnosis["status"] == "warning"].to_dict("records"):
+            where = f" [{row['channel']}]" if row.get("channel") else ""
+            check = row["check"][:1].upper() + row["check"][1:]
+            yield f"{check}: {row['finding']}{where} {row['advice']}".strip()
+
+
+def _preparation(record: Provenance) -> list[str]:
+    """State what was done to the data, with the equipment first."""
+    if record.alignment is None:
+        return record.steps
+    summary = record.alignment.summary
+    first = [] if _leaves_doubt(record.alignment) else [summary]
+    return first + [step for step in record.steps if step != summary]
+
+
+def _leaves_doubt(alignment: AlignmentRecord) -> bool:
+    return alignment.status == "unresolved" or bool(alignment.doubtful)
+
+
+def strongest_links(result: Result) -> tuple[str, dict[str, Any]]:
+    """Give a caption and the columns for the strongest links of the best verdict.
+
+    A link with frequencies or times appears once, at its peak.
     """
-    import matplotlib.pyplot as plt
+    masks = result.masks
+    found = [name for name in ("confirmed", "significant") if name in masks]
+    kind = next((name for name in found if masks[name].any()), None)
+    values = result.get_data(shown_measure(result))
+    size = np.abs(values) if result.default_measure == "effect" else values
+    ranked = strongest_cells(size, masks[kind] if kind else result.computed)
+    cells, total = tuple(index[:_MOST_LINKS] for index in ranked), len(ranked[0])
+    axes = zip(result.coords.items(), cells, strict=True)
+    columns = {_AXIS_HEADINGS[dim]: labels[index] for (dim, labels), index in axes}
+    for measure in _shown_measures(result):
+        label = "Corrected p" if "corrected" in measure else result.get_label(measure)
+        columns[label] = result.get_data(measure)[cells]
+    if isinstance(result, ReversalCheck):
+        columns["Verdict"] = result.verdict[cells]
+    caption = count(total, f"{kind or 'computed'} link")
+    if total > _MOST_LINKS:
+        caption = f"The {_MOST_LINKS} strongest of {caption}"
+    caption += ", each at its peak." if values.ndim > 2 else "."
+    missing = [name for name in found if not masks[name].any()]
+    return (f"No link is {missing[-1]}. " if missing else "") + caption, columns
 
-    if not isinstance(report, mne.Report):
-        raise TypeError(f"report must be an mne.Report, got {type(report).__name__}.")
-    steps = corrections(found.provenance)
-    contents: dict[str, Any] = {
-        "Conclusions": markup.box("Interacting sources", found.conclusions(), "success")
-        + markup.box("What was done to the data", steps, "info")
+
+def _shown_measures(result: Result) -> list[str]:
+    if isinstance(result, ReversalCheck):
+        asymmetry = "trgc" if result.rule == "trgc" else "mtrgc"
+        return ["gc", "gc_reversed", asymmetry, "p_link_corrected"]
+    wanted = ["effect", "effect_size", "t", "p_corrected", "gc", "net_gc"]
+    wanted += ["mtrgc", "p_gc_corrected", "share_confirmed"]
+    return [name for name in wanted if name in result.measure_names]
+
+
+def provenance_rows(result: Result) -> dict[str, str]:
+    """Say what the result records about its data, beyond its summary."""
+    record = result.provenance
+    seconds = {why: record.excluded[key] for key, why in _REASONS_TO_EXCLUDE.items()}
+    rows = {
+        "Input": record.input,
+        "Subject": record.subject,
+        "Unbroken segments": record.n_segments and f"{record.n_segments:,}",
+        "Blocks for tests and standard errors": record.n_blocks,
+        "High-pass": record.highpass and f"{record.highpass:g} Hz",
+        "Low-pass": record.lowpass and f"{record.lowpass:g} Hz",
+        "Bandwidth of the models": record.bandwidth and f"{record.bandwidth:.4g} Hz",
+        "Mains hum removed": ", ".join(f"{line:.4g} Hz" for line in record.line_freqs),
+        "Data left out": "; ".join(f"{s:,.2f} s {k}" for k, s in seconds.items() if s),
     }
-    if len(found):
-        figure, frame = found.plot(show=False), found.to_data_frame()
-        plt.close(figure)
-        contents["Interactions"] = figure, "Each row is one interaction."
-        contents["Table of interactions"] = markup.frame(frame)
-    contents["Methods"] = markup.methods([describe_search(found)])
-    add_section(report, title or "Interacting sources", contents)
+    return {label: str(value) for label, value in rows.items() if value}

@@ -14,7 +14,7 @@ from viz.drawn import HOSTILE, numbered
 
 from mne_grev.group import compare
 from mne_grev.report import add_to_report
-from mne_grev.report.tables import provenance_rows, strongest_links
+from mne_grev.report.section import provenance_rows, strongest_links
 from mne_grev.results import Interactions
 
 
