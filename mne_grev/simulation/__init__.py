@@ -1,10 +1,9 @@
 """Simulated signals with known links, their exact GC, and the paper's study."""
 
-from .data import Simulation
 from .figures import plot_correlations, plot_error_rates
 from .head import HeadModel
 from .mixing import MixedModel
-from .model import Model, VARModel
+from .model import Model, Simulation
 from .networks import (
     common_driver,
     mixed_network,
@@ -25,6 +24,7 @@ from .study import (
     reversal_grid,
     reversal_study,
 )
+from .var import VARModel
 
 __all__ = [
     "HeadModel",

@@ -10,16 +10,16 @@ import numpy as np
 from ..utils.messages import listing
 from ..utils.names import find_names
 from ..utils.validation import check_integer
-from .checks import make_info, non_negative, real_array
 from .mixing import MixedModel, check_model, mixed_amplitude
-from .model import Model
+from .model import Model, make_info, non_negative, real_array
 from .networks import oscillators
 
 # The amplitude of the sources at the sensors, in volts.
 _AMPLITUDE = 1e-5
-# How far from the centre dipoles are placed, as a share of the brain's radius.
+# Distances from the head's centre, as shares of the brain's radius. Sources under an
+# electrode lie at the first, and background sources anywhere between the two.
 _CORTEX, _DEEPEST = 0.85, 0.3
-# The least distance in metres from the centre, where a dipole has no outward direction.
+# A dipole must lie this many metres from the centre, where "radial" has no meaning.
 _OFF_CENTRE = 1e-3
 
 

@@ -10,9 +10,7 @@ from numpy.typing import ArrayLike
 
 from ..utils.limits import check_memory
 from ..utils.validation import check_integer
-from .checks import make_info, non_negative, real_array
-from .data import Simulation
-from .model import Model
+from .model import Model, Simulation, make_info, non_negative, real_array
 
 
 class MixedModel(Model):

@@ -1,24 +1,97 @@
-"""Models that can be simulated, and whose autocovariance is known."""
+"""What all models share: their base class, their output and checks of arguments."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import mne
 import numpy as np
-from numpy.typing import ArrayLike
 
-from ..core.linalg import spectral_radius
-from ..utils.limits import check_memory
-from ..utils.validation import check_integer
-from . import recursion
-from .checks import covariance, make_info, one_each, real_array
-from .data import Simulation
+from ..utils.messages import listing
+from ..utils.validation import check_positive
 
-# What is left of a transient after the default burn-in, and once rounding hides it.
-_BURNT_IN, _BELOW_ROUNDING = 1e-6, 1e-20
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Simulation:
+    """Simulated signals, and the links that made them.
+
+    Attributes
+    ----------
+    data : ndarray, shape (n_channels, n_times) or (n_epochs, n_channels, n_times)
+        The signals.
+    graph : ndarray of bool, shape (n_channels, n_channels)
+        The true links, as ``[source, target]``.
+    info : mne.Info
+        The channels, all of type EEG, and the sampling rate.
+    sources : Simulation | None
+        The signals before mixing, if they were mixed.
+    """
+
+    data: np.ndarray
+    graph: np.ndarray
+    info: mne.Info
+    sources: Simulation | None = None
+
+    @property
+    def names(self) -> list[str]:
+        """The names of the channels."""
+        return list(self.info.ch_names)
+
+    @property
+    def sfreq(self) -> float:
+        """The sampling rate in Hz."""
+        return self.info["sfreq"]
+
+    def to_raw(self) -> mne.io.RawArray:
+        """Return a copy of continuous signals as Raw.
+
+        Returns
+        -------
+        mne.io.RawArray
+            The recording.
+        """
+        if self.data.ndim == 3:
+            raise ValueError(
+                "These signals are separate epochs. Use to_epochs(), or simulate "
+                "without n_epochs."
+            )
+        return mne.io.RawArray(self.data, self.info, copy="both", verbose="warning")
+
+    def to_epochs(self, duration: float | None = None) -> mne.EpochsArray:
+        """Return a copy of the signals as Epochs.
+
+        Parameters
+        ----------
+        duration : float | None
+            Cut the signals into epochs of this many seconds, and drop what is left
+            over. None keeps the length that was simulated.
+
+        Returns
+        -------
+        mne.EpochsArray
+            The epochs, of one event type.
+        """
+        n, n_times = self.data.shape[-2:]
+        length = n_times
+        if duration is not None:
+            length = round(check_positive("duration", duration) * self.sfreq)
+        if not 1 <= length <= n_times:
+            raise ValueError(
+                f"duration must lie between {1 / self.sfreq:g} and "
+                f"{n_times / self.sfreq:g} s, got {duration!r}."
+            )
+        count = n_times // length
+        cut = self.data[..., : count * length].reshape(-1, n, count, length)
+        data = cut.swapaxes(1, 2).copy().reshape(-1, n, length)
+        events = np.arange(len(data))[:, None] * [length, 0, 0] + [0, 0, 1]
+        return mne.EpochsArray(data, self.info.copy(), events, verbose="warning")
+
+    def __repr__(self) -> str:
+        shape = " x ".join(map(str, self.data.shape))
+        return f"<Simulation | {shape}, {self.sfreq:g} Hz, {self.graph.sum()} links>"
 
 
 class Model(ABC):
@@ -103,102 +176,51 @@ class Model(ABC):
         )
 
 
-class VARModel(Model):
-    """A stable vector autoregression with Gaussian noise.
+def real_array(name: str, values: Any) -> np.ndarray:
+    """Return a read-only copy as floats, if all values are real and finite."""
+    array = np.array(values)
+    if array.dtype.kind not in "biuf" or not array.size or not np.isfinite(array).all():
+        raise ValueError(f"{name} must hold real, finite numbers, got {values!r}.")
+    array = array.astype(float)
+    array.flags.writeable = False
+    return array
 
-    The signals follow ``x(t) = intercept + sum_k coefs[k - 1] @ x(t - k) + noise(t)``.
 
-    Parameters
-    ----------
-    coefs : array-like, shape (order, n, n) or (n, n)
-        The weights as they stand in the equations, ``[lag, target, source]``, as in
-        statsmodels. Results and :attr:`graph` are ``[source, target]``.
-    intercept : float | array-like, shape (n,)
-        The constant of each equation.
-    noise_cov : float | array-like, shape (n,) or (n, n)
-        The covariance of the noise, or its variances.
-    sfreq : float
-        The sampling rate in Hz.
-    names : list of str | None
-        The names of the signals. By default "x1", "x2", and so on.
+def one_each(name: str, values: Any, n: int) -> np.ndarray:
+    """Return ``n`` numbers from one, or from ``n``."""
+    array = real_array(name, values)
+    if array.size not in (1, n):
+        raise ValueError(f"{name} must be one number or {n}, got {array.size}.")
+    return np.broadcast_to(array.ravel(), n)
 
-    Attributes
-    ----------
-    coefs, intercept, noise_cov : ndarray
-        The parameters, in full shape and read-only.
-    radius : float
-        The spectral radius. It is below 1, since unstable models are refused.
-    """
 
-    def __init__(
-        self,
-        coefs: ArrayLike,
-        *,
-        intercept: ArrayLike = 0.0,
-        noise_cov: ArrayLike = 1.0,
-        sfreq: float = 100.0,
-        names: Sequence[str] | None = None,
-    ) -> None:
-        coefs = real_array("coefs", coefs)
-        if coefs.ndim not in (2, 3) or coefs.shape[-1] != coefs.shape[-2]:
-            raise ValueError(
-                "coefs must have shape (order, n, n), as [lag, target, source], got "
-                f"{coefs.shape}. Split [A1, A2, ...] into a list of square matrices."
-            )
-        n = coefs.shape[-1]
-        self.coefs = coefs.reshape(-1, n, n)
-        self.intercept = one_each("intercept", intercept, n)
-        self.noise_cov = covariance(noise_cov, n)
-        self.info = make_info(names, n, sfreq, "x")
-        self.radius = float(spectral_radius(recursion.side_by_side(self.coefs)))
-        # Rounding can put a unit root just inside the circle.
-        if self.radius > 1 - 1e-7:
-            raise ValueError(
-                f"The model is unstable: its spectral radius is {self.radius:.4g}, and "
-                "must be below 1. Make the weights smaller."
-            )
+def non_negative(name: str, values: Any, n: int = 1) -> np.ndarray:
+    """Return ``n`` numbers that are zero or more."""
+    array = one_each(name, values, n)
+    if (array < 0).any():
+        raise ValueError(f"{name} must not be negative, got {values!r}.")
+    return array
 
-    @property
-    def order(self) -> int:
-        """The longest lag of the model's equations, in samples."""
-        return len(self.coefs)
 
-    @property
-    def graph(self) -> np.ndarray:
-        """The true links between channels, as booleans ``[source, target]``."""
-        return self.coefs.any(axis=0).T & ~np.eye(len(self.names), dtype=bool)
+def covariance(values: Any, n: int) -> np.ndarray:
+    """Return a noise covariance from a matrix, or from variances."""
+    matrix = real_array("noise_cov", values)
+    if matrix.ndim < 2:
+        matrix = real_array("noise_cov", np.diag(one_each("noise_cov", matrix, n)))
+    if matrix.shape != (n, n):
+        raise ValueError(f"noise_cov must be {n} x {n}, got shape {matrix.shape}.")
+    if (matrix.diagonal() > 0).all():
+        deviation = np.sqrt(matrix.diagonal())
+        unit = matrix / deviation / deviation[:, None]
+        if np.allclose(unit, unit.T) and np.linalg.eigvalsh(unit)[0] > 1e-12:
+            return matrix
+    raise ValueError("noise_cov must be symmetric and positive definite.")
 
-    def autocovariance(self, n_lags: int) -> np.ndarray:  # noqa: D102 (inherited)
-        n_lags = check_integer("n_lags", n_lags, 0)
-        return recursion.autocovariance(self.coefs, self.noise_cov, n_lags)
 
-    def simulate(  # noqa: D102 (inherited)
-        self,
-        n_times: int,
-        *,
-        n_epochs: int | None = None,
-        burn_in: int | None = None,
-        rng: Any = None,
-    ) -> Simulation:
-        if burn_in is None:
-            burn_in = recursion.settling_time(self.coefs, self.radius, _BURNT_IN)
-        total = check_integer("n_times", n_times) + check_integer("burn_in", burn_in, 0)
-        count = 1 if n_epochs is None else check_integer("n_epochs", n_epochs)
-        n = len(self.names)
-        check_memory(
-            4 * n * total * count,
-            f"{count:,} x {n} signals of {total:,} samples with the burn-in",
-            "Lower n_times, n_epochs or burn_in",
-        )
-        noise = self._noise(np.random.default_rng(rng), total, count)
-        memory = recursion.settling_time(self.coefs, self.radius, _BELOW_ROUNDING)
-        mean = np.linalg.solve(np.eye(n) - self.coefs.sum(axis=0), self.intercept)
-        series = recursion.run(self.coefs, noise, memory)[..., burn_in:]
-        data = np.add(series, mean[:, None], order="C")
-        data = data[0] if n_epochs is None else data
-        return Simulation(data, self.graph, self.info.copy())
-
-    def _noise(self, rng: np.random.Generator, n_times: int, count: int) -> np.ndarray:
-        """Draw the noise, shape (n, n_times, count)."""
-        white = rng.standard_normal((len(self.noise_cov), n_times * count))
-        return (np.linalg.cholesky(self.noise_cov) @ white).reshape(-1, n_times, count)
+def make_info(names: Sequence[str] | None, n: int, sfreq: float, stem: str) -> mne.Info:
+    """Describe ``n`` EEG channels, by default numbered from 1 after ``stem``."""
+    names = [f"{stem}{i + 1}" for i in range(n)] if names is None else names
+    names = [names] if isinstance(names, str) else [str(name) for name in names]
+    if len(names) != n or len(set(names)) != n:
+        raise ValueError(f"names must be {n} different names, got {listing(names)}.")
+    return mne.create_info(names, check_positive("sfreq", sfreq), "eeg")

@@ -11,10 +11,9 @@ from numpy.typing import ArrayLike
 from ..core.linalg import spectral_radius
 from ..utils.names import find_names
 from ..utils.validation import check_integer, check_positive
-from .checks import make_info, non_negative, one_each, real_array
 from .mixing import MixedModel
-from .model import VARModel
-from .recursion import side_by_side
+from .model import make_info, non_negative, one_each, real_array
+from .var import VARModel, side_by_side
 
 
 def tutorial_model() -> VARModel:
@@ -151,9 +150,8 @@ def random_network(
     ends = rng.choice(np.argwhere(~np.eye(n, dtype=bool)), n_links, replace=False)
     weights = rng.uniform(0.3, 0.6, n_links) * rng.choice([-1, 1], n_links)
     coefs[rng.integers(order, size=n_links), *ends.T] = weights
-    shrink = min(1, radius / float(spectral_radius(side_by_side(coefs)))) ** np.arange(
-        1, order + 1
-    )
+    factor = min(1, radius / float(spectral_radius(side_by_side(coefs))))
+    shrink = factor ** np.arange(1, order + 1)
     return VARModel(coefs * shrink[:, None, None], sfreq=sfreq)
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from ..utils.validation import check_option, check_positive
-from .checks import one_each
-from .model import VARModel
+from .model import one_each
+from .var import VARModel
 
 # The values of a, c1 and c2 that the paper tries, in the order of its tables.
 PARAMETERS = {

@@ -22,9 +22,11 @@ if TYPE_CHECKING:
 
 SYSTEMS = tuple(PARAMETERS)
 KEYS = ["table", "system", "condition", "n_samples", "rate", "method"]
+# A model of the highest order needs several samples per lag.
 _SHORTEST = 5 * procedures.MAX_ORDER
-# The time points, over repetitions and grid points, that one task takes on.
-_GROUP = 2**20
+# A task takes this many time points, summed over repetitions and grid points. That is
+# enough to hide the cost of a call, and needs little memory.
+_SAMPLES_PER_TASK = 2**20
 
 
 class Point(NamedTuple):
@@ -37,7 +39,7 @@ class Point(NamedTuple):
     multiplier: float
 
     def draw(self, n_repeats: int, seed: int) -> np.ndarray:
-        """Simulate the point, the same way in whichever study it is part of."""
+        """Simulate the point. Its data do not depend on the other points of a study."""
         place = [SYSTEMS.index(self.system), CONDITIONS.index(self.condition)]
         place += [self.n_samples, round(200 * self.parameter), int(4 * self.multiplier)]
         model = PaperModel(
@@ -231,7 +233,7 @@ def _error_rates(points: list[Point], data: np.ndarray) -> Rows:
 
 
 def _score(point: Point, detected: dict[str, np.ndarray]) -> Rows:
-    """Hold each procedure's detections against the truth."""
+    """Compare each procedure's detections with the true links."""
     table = SYSTEMS.index(point.system) + 1
     linked, rows = np.array([table > 1, table > 2]), []
     for rate, real in ("FPR", False), ("FNR", True):
@@ -252,9 +254,9 @@ def _correlations(points: list[Point], data: np.ndarray) -> Rows:
 
 
 def _groups(points: list[Point], n_repeats: int) -> Iterator[list[Point]]:
-    """Join small points of one length, which then share the cost of each call."""
+    """Group points with series of one length, so that they are analysed together."""
     for length, alike in groupby(points, lambda point: point.n_samples):
-        step = max(1, _GROUP // (length * n_repeats))
+        step = max(1, _SAMPLES_PER_TASK // (length * n_repeats))
         while group := list(islice(alike, step)):
             yield group
 

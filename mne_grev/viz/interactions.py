@@ -20,7 +20,7 @@ _COLOURS = (BLUE, ORANGE)  # of sender and receiver
 _ROW_HEIGHT = 1.75  # inches
 # A map shows one type of channel: the first of these that has enough positions.
 _MAP_TYPES = ("eeg", "csd", "mag", "grad")
-_FEWEST_SENSORS = 4  # fewer leave nothing to interpolate between
+_FEWEST_SENSORS = 4  # with fewer, a map would be little but interpolation
 
 
 def _mapped_channels(found: Interactions) -> np.ndarray | None:

@@ -30,7 +30,7 @@ def test_a_slice_reproduces_the_paper(grid):
 
 
 def test_results_depend_on_neither_jobs_nor_other_points(monkeypatch):
-    monkeypatch.setattr(sim.study, "_GROUP", 10_000)
+    monkeypatch.setattr(sim.study, "_SAMPLES_PER_TASK", 10_000)
     options = {"n_repeats": 4, "rng": 1}
     whole = sim.reversal_study(["D"], [60], **options)
     with parallel_config(backend="threading"):

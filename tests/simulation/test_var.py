@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from statsmodels.tsa.vector_ar.var_model import VARProcess
 
 from mne_grev import simulation as sim
-from mne_grev.simulation import recursion
+from mne_grev.simulation import var
 
 COEFS = np.array([[[0.5, 0.0], [0.3, 0.4]], [[-0.3, 0.0], [0.2, -0.2]]])
 NOISE = np.array([[1.0, 0.4], [0.4, 2.0]])
@@ -20,8 +20,8 @@ def test_stretches_side_by_side_equal_the_plain_recursion(n_times, n_epochs, ord
     for t in range(n_times):
         for lag in range(1, min(t, order) + 1):
             plain[:, t] += model.coefs[lag - 1] @ plain[:, t - lag]
-    memory = recursion.settling_time(model.coefs, model.radius, 1e-20)
-    found = recursion.run(model.coefs, noise, memory)
+    memory = var.settling_time(model.coefs, model.radius, 1e-20)
+    found = var.run(model.coefs, noise, memory)
     assert_allclose(found, plain.transpose(2, 0, 1), atol=1e-12)
 
 
