@@ -26,9 +26,10 @@ from .model.options import (
 )
 from .model.order import choose_order
 from .model.request import prepare
-from .results.kinds import GrangerResult, ReversalCheck, SpectralResult
+from .results.links import SpectralResult, TrialResults
 from .results.order import OrderSelection
-from .results.trials import TrialResults
+from .results.significance import GrangerResult
+from .results.verdicts import ReversalCheck
 from .stats.check import check_design, run_check
 from .utils.checks import check_option
 from .utils.context import running

@@ -24,8 +24,8 @@ from ..model.order import Orders, choose_order
 from ..model.request import Prepared
 from ..preprocessing.bandwidth import Content
 from ..preprocessing.spectrum import find_hum
-from ..results.kinds import ReversalCheck
-from ..schema.provenance import Provenance
+from ..results.records import Provenance
+from ..results.verdicts import ReversalCheck
 from .models import (
     NO_EQUATIONS,
     Equations,

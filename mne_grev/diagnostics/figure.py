@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, PercentFormatter
 
 from ..preprocessing.delays.step import Alignment
-from ..schema.alignment import AlignmentRecord
+from ..results.records import AlignmentRecord
 from ..viz.figure import (
     BLUE,
     GREY,

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..schema.alignment import AlignmentRecord
-from ..schema.wording import count, describe_order
+from ..results.records import AlignmentRecord
+from ..results.summary import count, describe_order
 from .evidence import Evidence, Examined
 
 # What counts as large; each has to be beyond chance as well. They are a ratio of

@@ -11,7 +11,7 @@ from scipy import fft
 from ..io.recording import Recording
 from ..model.request import Prepared
 from ..results.interactions import Interactions
-from ..schema.alignment import AlignmentRecord
+from ..results.records import AlignmentRecord
 from .dipoles import Head
 from .links import Link, Source
 from .spectra import N_BLOCKS, Components, CrossSpectra

@@ -13,11 +13,9 @@ import numpy as np
 from ..core.blocks import MOST_BLOCKS, count_windows
 from ..core.workers import thread_count
 from ..io.recording import Recording
-from ..results.base import Result
-from ..results.trials import TrialResults
-from ..schema.provenance import Provenance
-from ..schema.record import plain
-from ..schema.wording import count
+from ..results.links import Result, TrialResults
+from ..results.records import Provenance, plain
+from ..results.summary import count
 from ..utils.messages import MOST_NAMED, listing, warn
 from .design import Design
 from .measure import Arrays, Measurement

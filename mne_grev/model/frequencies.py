@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..core.estimators import Spectral
-from ..schema.axes import SLACK, Bands, band_weights, check_bands
+from ..results.axes import SLACK, Bands, band_weights, check_bands
 from ..utils.checks import check_memory, check_positive
 
 # The default spacing in Hz, and the fewest steps that it leaves up to Nyquist.

@@ -12,8 +12,8 @@ import numpy as np
 from ..core.fit import CRITERIA
 from ..preprocessing.delays.step import check_align
 from ..preprocessing.spectrum import Mains
-from ..results.correction import CORRECTIONS
-from ..results.kinds import RULES
+from ..results.significance import CORRECTIONS
+from ..results.verdicts import RULES
 from ..utils.checks import check_alpha, check_integer, check_option, check_positive
 
 TESTS = ("robust", "f", "pegc")

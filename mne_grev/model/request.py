@@ -27,9 +27,7 @@ from ..preprocessing.pipeline import Pipeline
 from ..preprocessing.samples import Crop, read_samples
 from ..preprocessing.spatial import Components, NodeSignals, Projectors, Regions
 from ..preprocessing.transients import Transients
-from ..schema.provenance import Excluded, Provenance
-from ..schema.record import plain
-from ..schema.settings import Settings
+from ..results.records import Excluded, Provenance, Settings, plain
 from ..utils.messages import MOST_NAMED, listing, logger
 from .frequencies import FrequencyAxis, make_axis
 from .leakage import Orthogonalize

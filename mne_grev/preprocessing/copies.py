@@ -12,7 +12,7 @@ from ..io import open_input
 from ..io.base import Input
 from ..io.instances import Instances
 from ..io.timeline import between, stacks
-from ..schema.alignment import AlignmentRecord
+from ..results.records import AlignmentRecord
 from ..utils.checks import check_memory
 from ..utils.context import running
 from ..utils.messages import listing, logger, warn

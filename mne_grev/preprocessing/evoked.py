@@ -15,7 +15,7 @@ import numpy as np
 
 from ..io.recording import Recording
 from ..io.timeline import NO_SPANS, demean, merge
-from ..schema.wording import count
+from ..results.summary import count
 from .pipeline import Step
 from .spectrum import Spectrum
 

@@ -9,9 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..utils.checks import check_integer, check_memory
-from .checks import make_info, non_negative, real_array
-from .data import Simulation
-from .model import Model
+from .model import Model, Simulation, make_info, non_negative, real_array
 
 
 class MixedModel(Model):

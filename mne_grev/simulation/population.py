@@ -20,8 +20,7 @@ from ..model.network import Network, Usable
 from ..model.options import Options
 from ..model.selection import select
 from ..results import GrangerResult, Result, ReversalCheck, SpectralResult
-from ..schema.provenance import Provenance
-from ..schema.settings import Settings
+from ..results.records import Provenance, Settings
 from ..utils.checks import check_integer, check_memory
 from ..utils.messages import listing, warn
 from .mixing import check_model

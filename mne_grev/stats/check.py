@@ -23,8 +23,8 @@ from ..model.options import Thresholds
 from ..model.order import Orders
 from ..model.request import Prepared
 from ..model.windows import Windows, cell_coordinates
-from ..results.kinds import ReversalCheck
-from ..results.trials import TrialResults
+from ..results.links import TrialResults
+from ..results.verdicts import ReversalCheck
 from ..utils.checks import seed_of
 from .clusters import (
     CLUSTER_ALPHA,

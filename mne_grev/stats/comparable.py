@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..results import GroupResult, Result
-from ..schema.measures import traits_of
+from ..results.measures import traits_of
 from ..utils.checks import check_option
 from ..utils.messages import listing, warn
 from .linear_model import Regressors, column_space, spans

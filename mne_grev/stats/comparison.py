@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..results import GroupResult, Result, ReversalCheck
-from ..results.correction import CORRECTIONS
+from ..results.significance import CORRECTIONS
 from ..utils.checks import check_option
 from .comparable import (
     as_results,

@@ -21,7 +21,7 @@ from ..model.request import Request
 from ..model.windows import Windows, cell_coordinates
 from ..preprocessing.evoked import Evoked, EvokedWithSlope
 from ..results import GroupResult
-from ..results.correction import PERMUTATIONS
+from ..results.significance import PERMUTATIONS
 from ..utils.checks import check_option
 from ..utils.context import running
 from ..utils.docs import fill_doc

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..results.correction import CORRECTIONS, PERMUTATIONS
+from ..results.significance import CORRECTIONS, PERMUTATIONS
 from ..utils.checks import (
     check_alpha,
     check_integer,

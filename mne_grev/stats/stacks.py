@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 
 from ..results import GroupResult, Result
-from ..schema.measures import traits_of
-from ..schema.provenance import Provenance
-from ..schema.settings import Settings
+from ..results.measures import traits_of
+from ..results.records import Provenance, Settings
 from ..utils.messages import listing, warn
 from .clusters import Coordinates, coordinates
 from .comparable import as_results, check_comparable, has_sensor_nodes, kind_of

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..core.workers import start_workers, thread_count
 from ..results import Result
-from ..schema.measures import traits_of
+from ..results.measures import traits_of
 from ..utils.checks import check_memory
 from ..utils.messages import progress, warn
 from .comparable import component_count

@@ -11,35 +11,38 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 
-from ..schema.measures import traits_of
-from ..schema.protocols import Check, LinkResult, shown_measure
+from ..results import Result, ReversalCheck
+from ..results.base import shown_measure
+from ..results.measures import traits_of
 from ..utils.checks import check_option
 from .figure import (
+    CHARACTER_WIDTH,
     PALE_BLUE,
     PLAIN,
     RED,
     AxesLike,
+    caption,
     colour_bar,
     colour_scale,
     finish,
+    label_axes,
     panels,
     points,
     shorten,
     text_size,
 )
 from .layout import draw_head, on_scalp, project
-from .text import CHARACTER, caption, label_axes
 from .view import Band, Span, View, four_axes, matrix_views, strongest
 
 _KINDS = {"outflow": "Outflow", "inflow": "Inflow", "net": "Net outflow"}
 _FEWEST_SITES = 8  # below this, interpolation would invent most of the map
-_SAME_SITE = 0.01  # distance on the page within which sensors share a place
-_MOST_BARS = 70
-_NARROWEST_BAR = 5.5  # points, which its name needs
+_SAME_SITE = 0.01  # in head radii; closer sensors, as on one MEG chip, are averaged
+_MOST_BARS = 70  # more would make the figure wider than a page
+_NARROWEST_BAR = 5.5  # the width in points that a bar's name needs
 
 
 def plot_flow(
-    result: LinkResult,
+    result: Result,
     measure: str | None = None,
     *,
     kind: str = "net",
@@ -99,12 +102,12 @@ def plot_flow(
     return finish(axs[0], show)
 
 
-def _read_flow(result: LinkResult, measure: str | None, kind: str, links: str) -> View:
+def _read_flow(result: Result, measure: str | None, kind: str, links: str) -> View:
     """Give each node's flow as a view with a single target."""
     check_option("kind", kind, _KINDS)
     measure = shown_measure(result, measure)
     if links == "auto":
-        links = "confirmed" if isinstance(result, Check) else "all"
+        links = "confirmed" if isinstance(result, ReversalCheck) else "all"
     outflow = result.outflow(measure, links=links)
     inflow = result.inflow(measure, links=links)
     flow = {"outflow": outflow, "inflow": inflow, "net": outflow - inflow}[kind]
@@ -120,7 +123,7 @@ def _read_flow(result: LinkResult, measure: str | None, kind: str, links: str) -
 
 
 def _maps(
-    result: LinkResult,
+    result: Result,
     views: list[View],
     systems: dict[str, np.ndarray],
     axes: AxesLike,
@@ -138,7 +141,7 @@ def _maps(
     return axs
 
 
-def _systems(result: LinkResult, known: np.ndarray) -> dict[str, np.ndarray]:
+def _systems(result: Result, known: np.ndarray) -> dict[str, np.ndarray]:
     """Give the nodes of each map, or nothing if bars serve better."""
     usable = on_scalp(result) & known
     if usable.sum() <= known.sum() / 2:
@@ -202,7 +205,7 @@ def _bars(ax: Axes, names: list[str], view: View) -> None:
     ax.set_xticks(
         range(len(nodes)),
         labels,
-        rotation=90 * (max(map(len, labels)) * CHARACTER * size > 0.9 * room),
+        rotation=90 * (max(map(len, labels)) * CHARACTER_WIDTH * size > 0.9 * room),
         fontsize=min(size, room),
         **PLAIN,
     )

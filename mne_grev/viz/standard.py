@@ -7,20 +7,18 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from ..schema.protocols import Check, LinkResult, OrderCurves
-from .curves import plot_spectra, plot_time_course
+from ..results import OrderSelection, Result, ReversalCheck
+from .curves import plot_spectra, plot_time_course, plot_time_frequency
 from .figure import PLAIN, panels
 from .flow import plot_flow
-from .graph import plot_graph
+from .graph import FEW_NODES, panel_size, plot_graph
 from .layout import choose_layout
 from .matrix import plot_matrix
-from .nodes import FEW_NODES, panel_size
 from .order import plot_order
-from .time_frequency import plot_time_frequency
 from .view import four_axes
 
 
-def standard_figures(result: LinkResult | OrderCurves) -> dict[str, Figure]:
+def standard_figures(result: Result | OrderSelection) -> dict[str, Figure]:
     """Draw the figures that suit a result, without showing them.
 
     Parameters
@@ -36,7 +34,7 @@ def standard_figures(result: LinkResult | OrderCurves) -> dict[str, Figure]:
         "time_course" and "time_frequency" where the result has those axes. An order
         selection gives "order". The caller closes the figures.
     """
-    if isinstance(result, OrderCurves):
+    if isinstance(result, OrderSelection):
         return {"order": plot_order(result, show=False)}
     figures = {
         "matrix": plot_matrix(result, show=False),
@@ -45,7 +43,7 @@ def standard_figures(result: LinkResult | OrderCurves) -> dict[str, Figure]:
     computed = np.asarray(four_axes(result, result.computed).any(axis=(2, 3)))
     if not computed.any():
         return figures
-    if isinstance(result, Check):
+    if isinstance(result, ReversalCheck):
         figures["comparison"] = _comparison(result)
     sends, receives = computed.any(1), computed.any(0)
     kind = "inflow" if receives.sum() > sends.sum() else "outflow"
@@ -61,13 +59,13 @@ def standard_figures(result: LinkResult | OrderCurves) -> dict[str, Figure]:
     return figures
 
 
-def _comparison(check: LinkResult) -> Figure:
-    """Draw what plain GC reports beside what time reversal confirms, a row a band."""
+def _comparison(check: Result) -> Figure:
+    """Draw plain GC's links beside the confirmed ones, with one row per band."""
     rows: list[tuple[Any, str | None]] = [
         (plot_graph, b) for b in check.bands or [None]
     ]
     if len(rows) == 1 and len(check.names) > FEW_NODES:
-        # The few strongest arrows may well be the same on both sides.
+        # A graph shows only the strongest links, which may be the same on both sides.
         rows.append((plot_matrix, rows[0][1]))
     size = panel_size(check, choose_layout(check, "auto"), 6.2)
     axes = iter(panels(None, 2 * len(rows), size, columns=2, bare=True))

@@ -16,7 +16,7 @@ from ...core.frames import evenly
 from ...io.base import Input
 from ...io.filters import Filter, Place
 from ...io.recording import Recording
-from ...schema.alignment import AlignmentRecord
+from ...results.records import AlignmentRecord
 from ...utils.checks import check_memory, find_names
 from ...utils.messages import listing
 from ..pipeline import Step
