@@ -7,6 +7,10 @@ import numpy as np
 import pytest
 
 import mne_grev as grev
+from mne_grev.model.options import Options
+
+ANALYSES = "granger", "spectral_granger", "check_time_reversal", "select_order"
+ANALYSES += "contrast", "diagnose", "find_interactions"
 
 
 def test_an_analysis_imports_no_heavy_library():
@@ -50,3 +54,17 @@ def test_warnings_follow_mnes_log_level_and_file(tmp_path, recwarn):
         mne.set_log_file(None)
     assert recwarn.pop(RuntimeWarning).filename == __file__
     assert "Flat channels" in (tmp_path / "log.txt").read_text()
+
+
+def test_keywords_work_without_docstrings():
+    code = "import numpy, mne_grev; mne_grev.granger(numpy.random.rand(2, 99), sfreq=9)"
+    subprocess.run([sys.executable, "-B", "-OO", "-c", code], check=True)
+
+
+@pytest.mark.parametrize("name", ANALYSES)
+def test_all_analyses_have_the_same_defaults(name):
+    defaults = vars(Options())
+    parameters = inspect.signature(getattr(grev, name)).parameters
+    assert not any(each.kind is each.VAR_KEYWORD for each in parameters.values())
+    for keyword in parameters.keys() & defaults.keys():
+        assert parameters[keyword].default == defaults[keyword], keyword

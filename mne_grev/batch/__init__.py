@@ -1,6 +1,5 @@
 """From files to folders of results, for one recording or a whole study."""
 
-from .api import check_files
-from .study import Study
+from .study import Study, check_files
 
 __all__ = ["Study", "check_files"]

@@ -18,13 +18,15 @@ class UnreadableError(ValueError):
 
 
 @contextmanager
-def reading(path: Path, advice: str, library: str = "MNE") -> Iterator[None]:
+def explain_read_errors(
+    path: Path, advice: str, library: str = "MNE"
+) -> Iterator[None]:
     """Turn whatever a library's reader raises into an error that names the file."""
     try:
         yield
     except UnreadableError:
         raise
-    except Exception as error:  # each reader fails in its own way
+    except Exception as error:  # Each reader fails with its own kinds of error.
         cause = one_line(error).rstrip(".")
         raise UnreadableError(
             f"{library} cannot read {path.name} ({cause}). {advice}"
@@ -39,9 +41,10 @@ def one_line(error: BaseException | str) -> str:
 
 
 @contextmanager
-def collecting_warnings() -> Iterator[Callable[[], list[str]]]:
+def collect_warnings() -> Iterator[Callable[[], list[str]]]:
     """Hold warnings back, and give a function that lists those so far, each once."""
-    level = min(logger.getEffectiveLevel(), logging.WARNING)  # above it, none is raised
+    # MNE raises no warnings at all at a log level above WARNING.
+    level = min(logger.getEffectiveLevel(), logging.WARNING)
     with warnings.catch_warnings(record=True) as caught, mne.use_log_level(level):
         warnings.simplefilter("always", RuntimeWarning)
         warnings.simplefilter("ignore", DeprecationWarning)

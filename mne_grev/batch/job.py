@@ -1,31 +1,45 @@
-"""The work on one recording, which is skipped if its outputs are up to date."""
+"""The work on one recording, and the processes in which such jobs run."""
 
 from __future__ import annotations
 
 import hashlib
 import json
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import BrokenExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+import joblib
+import mne
 
 from .. import __version__
 from ..results.records import plain
-from .analysing import Lags, analyse, choose_lags
-from .errors import collecting_warnings
-from .opening import OpenRecording
-from .reading.sources import Source
-from .recipe import Recipe
-from .writing.folder import Folder, open_folder, read_contents
-from .writing.outputs import NAMES, RESULT
-from .writing.tables import Outcome, describe
+from ..utils.messages import progress
+from .analysis import Lags, OpenRecording, Recipe, analyse, choose_lags
+from .errors import collect_warnings, one_line
+from .folder import Folder, open_folder, read_contents
+from .outputs import CHECK_OUTPUTS, RESULT, Outcome
+from .recordings import RecordingFile
+
+Answer = TypeVar("Answer")
+
+# Warning filters, MNE's log level and pyplot are global, so a process must not run two
+# tasks at once, even on a backend that uses threads.
+_ONE_AT_A_TIME = threading.Lock()
+_CRASH = (
+    "Its process crashed, in a reader's compiled code or for lack of memory. Check "
+    "that MNE can load the file, or convert it to FIF."
+)
 
 
 def work_key(*ingredients: Any) -> str:
-    """Digest settings and inputs, so that equal ones agree in every process."""
-    import joblib
-
+    """Digest settings and inputs, so that a later run can tell if they have changed."""
+    # joblib.hash alone would ignore the order of a dict, such as that of the bands.
     text = json.dumps(plain([__version__, *ingredients]), default=joblib.hash)
-    numbers_alike = json.loads(text, parse_int=float)  # as --tmin 1 and tmin=1.0 are
+    # Whole numbers become floats, so that tmin=1 and tmin=1.0 have the same key.
+    numbers_alike = json.loads(text, parse_int=float)
     return hashlib.sha256(repr(numbers_alike).encode()).hexdigest()
 
 
@@ -36,16 +50,16 @@ class Job:
     Attributes
     ----------
     in_study : bool
-        Whether this is one of several. Its outputs are then replaced unasked when
-        they are out of date.
+        Whether the recording is part of a study, which replaces outputs that are out
+        of date even without ``overwrite``.
     shared : Lags | None
         The decimation and order to use, if a study shares them.
     choices : dict
-        The lags that this recording chose on the way to those, by the key of the
-        choice. They are saved, so that a resumed study need not choose again.
+        What :meth:`choose_lags` returned for this recording, by key. It is saved, so
+        that a resumed study need not choose again.
     """
 
-    source: Source
+    file: RecordingFile
     folder: Path
     recipe: Recipe
     overwrite: bool
@@ -54,9 +68,9 @@ class Job:
     choices: dict[str, Lags] = field(default_factory=dict)
 
     def choose_lags(self, decim: int | None) -> tuple[str, Lags]:
-        """Find or recall the lags that suit this recording, and the choice's key."""
-        with collecting_warnings():  # the analysis itself will give them
-            recording = OpenRecording(self.source, self.recipe)
+        """Return a key to save the choice by, and the lags that suit the recording."""
+        with collect_warnings():  # Drop them, as run() raises the same ones.
+            recording = OpenRecording(self.file, self.recipe)
             key = work_key(recording.ingredients(), decim)
             saved = read_contents(self.folder).facts.get("choices", {})
             if key in saved and not self.overwrite:
@@ -65,30 +79,31 @@ class Job:
 
     def run(self) -> Outcome:
         """Check the recording and write its outputs, unless they are up to date."""
-        owner = str(self.source.label)
-        # In a study, only a worker that outlived a killed run can be in the way.
+        owner = str(self.file.label)
+        # A study holds the lock of its top folder. So only a worker left over from a
+        # killed run can hold this one, and we wait for it to finish.
         with (
-            collecting_warnings() as warnings,
+            collect_warnings() as warnings,
             open_folder(self.folder, wait=self.in_study) as folder,
         ):
-            recording = OpenRecording(self.source, self.recipe)
+            recording = OpenRecording(self.file, self.recipe)
             key = work_key(recording.ingredients(), self.shared, self.recipe.report)
             if folder.holds(owner, key) and not self.overwrite:
                 cells = folder.contents.facts["cells"]
                 return self.outcome("up to date", key=key, cells=cells)
-            self._make_way(folder, owner, key)
+            self._prepare_folder(folder, owner, key)
             findings = analyse(recording, self.shared)
-            cells = describe(findings, warnings())
+            cells = findings.table_cells(warnings())
             facts = {"cells": cells, "choices": self.choices}
             with folder.publish(owner, key, **facts) as staging:
                 findings.write_data(staging)
                 if self.recipe.report:
-                    findings.write_report(staging, self.source.label.name, warnings())
+                    findings.write_report(staging, self.file.label.name, warnings())
             return self.outcome("done", key=key, cells=cells, warnings=warnings())
 
-    def _make_way(self, folder: Folder, owner: str, key: str) -> None:
-        """Refuse before the work if its outputs could not replace what is there."""
-        folder.check_writable(NAMES)
+    def _prepare_folder(self, folder: Folder, owner: str, key: str) -> None:
+        """Refuse before the analysis if its outputs could not be written afterwards."""
+        folder.check_writable(CHECK_OUTPUTS)
         if self.overwrite:
             return
         if (folder.contents.owner, folder.contents.key) == (owner, key):
@@ -97,13 +112,67 @@ class Job:
 
     def outcome(self, status: str, **facts: Any) -> Outcome:
         """Record how this job ended."""
-        source = self.source
         return Outcome(
-            label=str(source.label),
-            file=str(source.path),
-            root=str(source.root) if source.root else None,
-            entities=source.entities,
+            label=str(self.file.label),
+            file=str(self.file.path),
+            root=str(self.file.root) if self.file.root else None,
+            entities=self.file.entities,
             folder=self.folder.name,
             status=status,
             **facts,
         )
+
+
+class Failure(str):
+    """Why a task gave no answer."""
+
+
+def run_tasks(
+    tasks: Sequence[Callable[[], Answer]], n_workers: int, label: str
+) -> list[Answer | Failure]:
+    """Run ``n_workers`` tasks at a time in other processes, and answer in order.
+
+    Neither an error nor a crash in one task stops the others.
+    """
+    answers = dict(progress(_run_and_retry(tasks, n_workers), len(tasks), label))
+    return [answers[number] for number in range(len(tasks))]
+
+
+def _run_and_retry(
+    tasks: Sequence[Callable[[], Answer]], n_workers: int
+) -> Iterator[tuple[int, Answer | Failure]]:
+    pending = dict(enumerate(tasks))
+    while pending:
+        try:
+            for number, answer in _run_in_workers(dict(pending), n_workers):
+                del pending[number]
+                yield number, answer
+        except BrokenExecutor:
+            # A crash ends all workers, so run each interrupted task again by itself.
+            # That shows which one crashed, and may give it the memory that it lacked.
+            for number in list(pending)[:n_workers]:
+                try:
+                    yield from _run_in_workers({number: pending.pop(number)}, 1)
+                except BrokenExecutor:
+                    yield number, Failure(_CRASH)
+
+
+def _run_in_workers(
+    tasks: Mapping[int, Callable[[], Answer]], n_workers: int
+) -> Iterator[tuple[int, Answer | Failure]]:
+    # With n_jobs=1, joblib would use this process. pre_dispatch sets the real limit.
+    parallel = joblib.Parallel(
+        max(n_workers, 2),
+        pre_dispatch=n_workers,
+        batch_size=1,
+        return_as="generator_unordered",
+    )
+    return parallel(joblib.delayed(_attempt)(*item) for item in tasks.items())
+
+
+def _attempt(number: int, task: Callable[[], Answer]) -> tuple[int, Answer | Failure]:
+    with _ONE_AT_A_TIME, mne.use_log_level("warning"):
+        try:
+            return number, task()
+        except Exception as error:
+            return number, Failure(one_line(error))

@@ -2,68 +2,48 @@
 
 from __future__ import annotations
 
-import io
 import logging
-import os
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import joblib
 import mne
 
 from ..batch import Study, check_files
-from ..batch.errors import collecting_warnings, one_line
-from ..batch.reading.bids import is_bids_root
-from ..batch.reading.paths import absolute, expand
-from ..batch.running import RECORDINGS
-from ..batch.writing.outputs import INTERACTIONS, REPORT
+from ..batch.anatomy import ATLAS
+from ..batch.errors import collect_warnings, one_line
+from ..batch.outputs import INTERACTIONS, RECORDING_TABLE, REPORT
+from ..batch.recordings import absolute, expand_wildcards, is_bids_root
 from ..results import read_granger
 from ..utils.messages import logger
-from .arguments import keywords, make_parser
 
-_MOST_JOBS = 4  # each needs the memory of a whole analysis
+# Each job needs the memory of a whole analysis, so the default stays low on many cores.
+_MAX_DEFAULT_JOBS = 4
 
-Printed = tuple[str, Mapping[Path, str]]  # the text, and the error of each failed file
+Printed = tuple[str, Mapping[Path, str]]  # The text, and the error of each failed file.
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    """Run the command.
-
-    Parameters
-    ----------
-    argv : list of str | None
-        The arguments. None takes those of the process.
-
-    Returns
-    -------
-    int
-        The exit status: 0, 1 if anything failed, or 130 after an interruption.
-    """
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # as stderr always does
-    flags = vars(make_parser().parse_args(argv))
-    run, quiet = _COMMANDS[flags.pop("command")], flags.pop("quiet", False)
-    os.environ["MPLBACKEND"] = "agg"  # no windows, here or in worker processes
-    os.environ.setdefault("PYTHONFAULTHANDLER", "")  # a worker's crash is one line too
+def run_command(flags: dict[str, Any]) -> int:
+    """Run the subcommand that the flags name, and return the exit status."""
+    run = {"demo": _demo, "check": _check, "compare": _compare}[flags.pop("command")]
+    quiet = flags.pop("quiet", False)
     try:
         with (
             mne.use_log_level("warning" if quiet else "info"),
-            _without_running_commentary(),
-            collecting_warnings() as warnings,
+            _hide_info_messages(),
+            collect_warnings() as warnings,
         ):
             text, failed = run(flags)
-    except KeyboardInterrupt:
-        _complain("Interrupted. The same command carries on from here.")
-        return 130
     except Exception as error:
         _complain(f"error: {one_line(error)}")
         return 1
     if not quiet:
         print(text, flush=True)
     for message in warnings():
-        if not message.startswith("Failed: "):
+        if not message.startswith("Failed: "):  # These are printed as errors below.
             _complain(f"warning: {message}")
     for path, message in failed.items():
         _complain(f"error: {path}: {message}")
@@ -71,7 +51,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 @contextmanager
-def _without_running_commentary() -> Iterator[None]:
+def _hide_info_messages() -> Iterator[None]:
     """Keep the progress bars, but drop the log's lines, which the summary repeats."""
 
     def is_warning(record: logging.LogRecord) -> bool:
@@ -95,15 +75,29 @@ def _demo(flags: dict[str, Any]) -> Printed:
 
 
 def _check(flags: dict[str, Any]) -> Printed:
-    files = list(expand(flags.pop("files")))
+    files = list(expand_wildcards(flags.pop("files")))
     one_file = len(files) == 1 and not is_bids_root(absolute(files[0]))
     if one_file and "split_events" not in flags:
-        return _describe_one(check_files(files[0], **keywords(flags))), {}
-    from joblib import cpu_count
-
-    flags.setdefault("n_jobs", min(cpu_count(), _MOST_JOBS))
-    study = check_files(files, **keywords(flags))
+        return _describe_one(check_files(files[0], **_check_keywords(flags))), {}
+    flags.setdefault("n_jobs", min(joblib.cpu_count(), _MAX_DEFAULT_JOBS))
+    study = check_files(files, **_check_keywords(flags))
     return _describe_many(study), study.failed
+
+
+def _check_keywords(flags: dict[str, Any]) -> dict[str, Any]:
+    """Turn the flags of ``check`` into the keywords of ``check_files``."""
+    found = dict(flags)
+    if found.get("conditional") == []:
+        found["conditional"] = True
+    if "sources" in found or "targets" in found:
+        found["indices"] = [
+            found.pop(end, slice(None)) for end in ("sources", "targets")
+        ]
+    if found.pop("atlas_nodes", False) and found.setdefault("nodes", ATLAS) != ATLAS:
+        raise ValueError("Pass either --nodes or --atlas-nodes.")
+    if found.get("montage", "").lower() == "none":
+        found["montage"] = None
+    return found
 
 
 def _compare(flags: dict[str, Any]) -> Printed:
@@ -113,13 +107,6 @@ def _compare(flags: dict[str, Any]) -> Printed:
     rows = comparison.result.summary()
     rows["Left out"] = ", ".join(comparison.sample.left_out) or "no subject"
     return f"{_lines(rows)}\nOpen {comparison.report}", {}
-
-
-_COMMANDS: dict[str, Callable[[dict[str, Any]], Printed]] = {
-    "demo": _demo,
-    "check": _check,
-    "compare": _compare,
-}
 
 
 def _lines(rows: Mapping[str, str]) -> str:
@@ -146,5 +133,5 @@ def _describe_many(study: Study) -> str:
     if table["order"].nunique() > 1:
         lines.append("The orders differ. To contrast recordings, pass --same-order.")
     statuses = study.summary()["Recordings"]
-    lines.append(f"{statuses}. The group table is {study.out / RECORDINGS}")
+    lines.append(f"{statuses}. The group table is {study.out / RECORDING_TABLE}")
     return "\n".join(lines)

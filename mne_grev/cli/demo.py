@@ -8,15 +8,16 @@ import numpy as np
 
 from .. import __version__
 from ..api import check_time_reversal
-from ..batch.reading.paths import absolute
-from ..batch.writing.folder import open_folder
-from ..batch.writing.outputs import NAMES, REPORT, Findings
+from ..batch.folder import open_folder
+from ..batch.outputs import CHECK_OUTPUTS, REPORT, Findings
+from ..batch.recordings import absolute
 from ..diagnostics import diagnose
 from ..results import ReversalCheck
 from ..simulation import Simulation, mixed_network
 from ..utils.checks import check_integer
 
-_N_TIMES, _OWNER = 12_000, "demo"
+_N_TIMES = 12_000  # Two minutes at the 100 Hz of the simulated network.
+_OWNER = "demo"
 
 
 def simulate_and_check(seed: int) -> tuple[Simulation, ReversalCheck]:
@@ -26,8 +27,8 @@ def simulate_and_check(seed: int) -> tuple[Simulation, ReversalCheck]:
     return simulation, cast(ReversalCheck, check)
 
 
-def truth_table(truth: np.ndarray, check: ReversalCheck) -> str:
-    """Lay out the truth beside the verdict, for the links that matter, and count."""
+def _truth_table(truth: np.ndarray, check: ReversalCheck) -> str:
+    """List the truth and the verdict of each true or significant link, with totals."""
     gc, back, verdict = check.get_data(), check.get_data("gc_reversed"), check.verdict
     lines = [f"{'Link':<10}{'Truth':<9}{'GC':>7}{'Reversed':>10}  Verdict"]
     shown = zip(*np.nonzero(truth | check.significant), strict=True)
@@ -56,7 +57,7 @@ def run_demo(out: str, seed: int = 0, overwrite: bool = False) -> str:
     """Write the demo's outputs, and return what to print."""
     key = f"{__version__}, seed {seed}"
     with open_folder(absolute(out)) as folder:
-        folder.check_writable(NAMES)
+        folder.check_writable(CHECK_OUTPUTS)
         if not overwrite:
             folder.check_replaceable(_OWNER, key)
         simulation, check = simulate_and_check(seed)
@@ -68,6 +69,6 @@ def run_demo(out: str, seed: int = 0, overwrite: bool = False) -> str:
         f"Simulated {_N_TIMES / check.sfreq:g} s of {len(check.names)} EEG channels "
         f"with {simulation.graph.sum()} true links, mixed by volume conduction.\n"
         f"Threshold: {check.summary()['Threshold']}.\n\n"
-        f"{truth_table(simulation.graph, check)}\n\n"
+        f"{_truth_table(simulation.graph, check)}\n\n"
         f"Open {folder.path / REPORT}"
     )

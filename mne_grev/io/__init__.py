@@ -20,6 +20,8 @@ def open_input(
     data: Any, sfreq: Any = None, names: Any = None, events: Any = None
 ) -> Input:
     """Wrap the data. A generator is advanced by one item only."""
+    if isinstance(data, np.ndarray):  # This spares the import of MNE's classes.
+        return ArrayInput(data, iter([data]), sfreq, names, events)
     _refuse_known_mistakes(data)
     if is_seed_and_estimate(data):
         data = [data]

@@ -136,6 +136,14 @@ class LinkArrays(Stored):
         return ~np.isnan(self.measures[self.default_measure])
 
     @property
+    def valid(self) -> np.ndarray:
+        """True where a link has a value that no equipment delay may explain.
+
+        Averages and tests over results use only these links.
+        """
+        return self.computed & (self.measures.get("withheld", 0) != 1)
+
+    @property
     def masks(self) -> dict[str, np.ndarray]:
         """The boolean arrays of the result's verdicts, by the names of ``links``."""
         return {}

@@ -51,11 +51,6 @@ def stack(
     return stacked
 
 
-def valid(result: Result) -> np.ndarray:
-    """Mark the links that are computed, and that no equipment delay may explain."""
-    return result.computed & (result.measures.get("withheld", 0) != 1)
-
-
 def axes_of(result: Result) -> Coordinates:
     """Return the labels along a result's axes after source and target."""
     return coordinates(result.freqs, result.bands, result.times)
@@ -223,8 +218,7 @@ def average(results: Iterable[Result]) -> GroupResult:
     scaled = list(zip(results, common_scale(results), strict=True))
     measures = {
         name: mean(
-            np.where(valid(r), r.measures[name], np.nan) * factor
-            for r, factor in scaled
+            np.where(r.valid, r.measures[name], np.nan) * factor for r, factor in scaled
         )
         for name in results[0].measures
         if traits_of(name).estimate
@@ -234,10 +228,10 @@ def average(results: Iterable[Result]) -> GroupResult:
     for name in ("significant", "confirmed"):
         if all(name in own for own in masks):
             measures[f"share_{name}"] = mean(
-                np.where(valid(result), own[name], np.nan)
+                np.where(result.valid, own[name], np.nan)
                 for result, own in zip(results, masks, strict=True)
             )
-    used = (valid(result) & ~np.isnan(factor) for result, factor in scaled)
+    used = (result.valid & ~np.isnan(factor) for result, factor in scaled)
     count = np.nansum(stack(results, used, names), axis=0)
     measures["n"] = np.where(count, count, np.nan)
     return group_result([results], names, measures, {"design": "grand average"})

@@ -23,7 +23,6 @@ from .stacks import (
     common_scale,
     stack,
     typical_order,
-    valid,
 )
 
 # Beside the subjects' values, a test holds this many arrays of one value per test:
@@ -160,7 +159,7 @@ def unbiased(result: Result, measure: str) -> np.ndarray:
     values = result.measures[measure]
     if "gc_bias" in result.measures:
         values = less_bias(values, result.measures["gc_bias"], measure)
-    return np.where(valid(result), values, np.nan)
+    return np.where(result.valid, values, np.nan)
 
 
 def least_variance(result: Result, measure: str) -> np.ndarray:

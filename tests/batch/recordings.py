@@ -6,7 +6,7 @@ import mne
 import numpy as np
 
 import mne_grev as grev
-from mne_grev.batch.writing.outputs import Findings
+from mne_grev.batch.outputs import Findings
 from mne_grev.cli import main
 
 RESULT = "check-grev.h5"

@@ -1,10 +1,12 @@
 import os
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 from batch.recordings import snapshot
 
-from mne_grev.batch.writing.folder import Folder, open_folder
+from mne_grev.batch.folder import Folder, open_folder
 
 
 def publish(path, key, *names):
@@ -76,3 +78,28 @@ def test_with_a_damaged_record_no_file_is_ours(tmp_path, text):
     (tmp_path / ".mne-grev.json").write_text(text)
     with pytest.raises(FileExistsError, match="not written by mne-grev"):
         publish(tmp_path, "new", "a")
+
+
+def test_a_folder_in_which_release_0_2_was_killed_is_finished(tmp_path):
+    record = '{"owner": "me", "key": null, "files": {"a": null, "b": null}}'
+    (tmp_path / ".mne-grev.json").write_text(record)
+    (tmp_path / ".mne-grev.lock").touch()
+    (tmp_path / "a").write_text("old")
+    Folder(tmp_path).check_replaceable("me", "new")
+    publish(tmp_path, "new", "a", "b")
+    assert Folder(tmp_path).holds("me", "new")
+    assert {path.name for path in tmp_path.iterdir()} == {".mne-grev.json", "a", "b"}
+
+
+def test_runs_that_wait_take_turns(tmp_path):
+    def count_up(_):
+        with open_folder(tmp_path, wait=True):
+            count = int(counter.read_text())
+            time.sleep(0.001)
+            counter.write_text(str(count + 1))
+
+    counter = tmp_path / "counter"
+    counter.write_text("0")
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(count_up, range(40)))
+    assert counter.read_text() == "40"

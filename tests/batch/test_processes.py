@@ -12,7 +12,7 @@ import pytest
 from batch.recordings import RESULT, save, snapshot
 
 import mne_grev as grev
-from mne_grev.batch.processes import Failure, run_tasks
+from mne_grev.batch.job import Failure, run_tasks
 
 COMMAND = [sys.executable, "-m", "mne_grev", "check"]
 

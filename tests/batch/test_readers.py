@@ -8,8 +8,7 @@ from batch.recordings import RESULT, make_raw, run, save
 from scipy.io import savemat
 
 import mne_grev as grev
-from mne_grev.batch.reading.entities import read_entities
-from mne_grev.batch.reading.finding import find_sources
+from mne_grev.batch.recordings import find_recordings, read_entities
 
 pytestmark = [pytest.mark.usefixtures("quick"), pytest.mark.filterwarnings("ignore")]
 
@@ -19,7 +18,7 @@ def result():
 
 
 def found(*paths):
-    return [source.path.name for source in find_sources(paths, {}, None)]
+    return [each.path.name for each in find_recordings(paths, {}, None)]
 
 
 def test_neuroscan_gets_advice_that_works(shared, monkeypatch, capsys):

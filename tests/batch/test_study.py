@@ -9,7 +9,7 @@ import pytest
 from batch.recordings import RESULT, make_raw, save, snapshot, statuses
 
 import mne_grev as grev
-from mne_grev.batch.writing.folder import open_folder
+from mne_grev.batch.folder import open_folder
 
 pytestmark = pytest.mark.usefixtures("quick")
 
@@ -118,7 +118,7 @@ def test_an_error_while_writing_leaves_things_as_they_were(files, monkeypatch):
 
     grev.check_files(files[0], "old")
     before = snapshot(Path("old"))
-    monkeypatch.setattr("mne_grev.batch.writing.outputs.Findings.write_report", fail)
+    monkeypatch.setattr("mne_grev.batch.outputs.Findings.write_report", fail)
     for out in "old", "new":
         with pytest.raises(OSError, match="No space"):
             grev.check_files(files[0], out, overwrite=True)
@@ -147,7 +147,7 @@ def test_same_order_shares_the_rate_and_keeps_what_auto_does(tmp_path, monkeypat
     assert len({check.order for check in shared}) == 1
     assert shared[0].provenance.bandwidth == own[0].provenance.bandwidth
     assert all(check.confirmed[0, 1] for check in shared)
-    monkeypatch.delattr("mne_grev.batch.opening.prepare")  # resuming analyses nothing
+    monkeypatch.delattr("mne_grev.batch.analysis.prepare")  # resuming analyses nothing
     assert statuses("*.fif", "out", same_order=True) == ["up to date"] * 3
 
 

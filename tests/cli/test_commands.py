@@ -12,7 +12,7 @@ import pytest
 from batch.recordings import RESULT, make_raw, run, save, skip_drawing
 
 import mne_grev as grev
-from mne_grev.batch.writing.outputs import NAMES
+from mne_grev.batch.outputs import CHECK_OUTPUTS
 from mne_grev.cli.demo import simulate_and_check
 
 
@@ -42,7 +42,7 @@ def test_demo(capsys):
         ("F4", "P4"),
     }
     assert "The check finds 2 of 2 true links, and 0 of 28" in printed
-    assert {path.name for path in Path("out").glob("[!.]*")} == set(NAMES)
+    assert {path.name for path in Path("out").glob("[!.]*")} == set(CHECK_OUTPUTS)
     assert not plt.get_fignums()
     assert run("demo --out out --seed 1") == 1
 

@@ -6,7 +6,7 @@ import mne
 import numpy as np
 import pandas as pd
 import pytest
-from interactions.small import recording
+from few_sources import recording
 from numpy.testing import assert_allclose, assert_equal
 
 import mne_grev as grev

@@ -5,7 +5,7 @@ import interactions as benchmark
 import mne
 import numpy as np
 import pytest
-from interactions.small import SFREQ, as_raw, identify, mix, recording, rhythm, sources
+from few_sources import SFREQ, as_raw, identify, mix, recording, rhythm, sources
 from numpy.testing import assert_allclose
 
 import mne_grev as grev

@@ -1,25 +1,120 @@
-"""The check, the diagnosis and the search for interactions, on one preparation."""
+"""From a recording's file to its check, its diagnosis and its interactions."""
 
 from __future__ import annotations
 
-from dataclasses import replace
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import mne
 
 from ..diagnostics.diagnosis import diagnose_prepared
 from ..interactions.api import interactions_of
+from ..model.options import Options, Thresholds
 from ..model.order import Orders, choose_order
-from ..model.request import Prepared
+from ..model.request import Prepared, prepare
 from ..results import ReversalCheck
 from ..results.interactions import Interactions
 from ..stats.check import check_design, run_check
 from ..utils.context import running
 from ..utils.messages import warn
-from .opening import OpenRecording
-from .writing.outputs import Findings
+from .anatomy import (
+    ATLAS,
+    Anatomy,
+    anatomy_fingerprint,
+    are_regions,
+    place_electrodes,
+    respell,
+)
+from .outputs import Findings
+from .readers import Reader, cut_epochs, load_if_rates_differ
+from .recordings import RecordingFile
 
+_CHANNEL_OPTIONS = ("picks", "indices", "conditional", "nodes", "align")
 _SCALP = {"eeg", "mag", "grad"}
 # With fewer sensors, the patterns of different sources can hardly be told apart.
 _FEWEST_FOR_SEARCH = 16
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The keywords of :func:`check_files` that shape a recording's outputs."""
+
+    options: Options
+    thresholds: Thresholds
+    reader: Reader
+    montage: Any
+    events: Sequence[str]
+    interactions: bool | str
+    anatomy: Anatomy
+    report: bool
+
+
+class OpenRecording:
+    """A recording whose header is read and whose electrodes are placed.
+
+    Attributes
+    ----------
+    data : Raw | Epochs
+        The recording, unloaded where MNE allows.
+    forward, labels
+        Its head model and the regions of that, or None.
+    """
+
+    def __init__(self, file: RecordingFile, recipe: Recipe) -> None:
+        self._file, self.recipe = file, recipe
+        with mne.use_log_level("warning"):
+            self.data = file.read(recipe.reader)
+            self.forward, self.labels = recipe.anatomy.read(file.entities)
+            modelled = getattr(self.forward, "ch_names", ())
+            renamed, self._steps = place_electrodes(self.data, recipe.montage, modelled)
+        respelt = {
+            name: respell(getattr(recipe.options, name), renamed, keys=name == "align")
+            for name in _CHANNEL_OPTIONS
+        }
+        self._options = replace(recipe.options, **respelt)
+        event = file.entities.get("event")
+        self._events = list(recipe.events) if event is None else [event]
+
+    @property
+    def options(self) -> Options:
+        """The check's keywords, with this recording's channel names and head model."""
+        nodes = self._options.nodes
+        if isinstance(nodes, str) and nodes == ATLAS:
+            nodes = self.labels
+        forward = self.forward if are_regions(nodes) else None
+        return replace(self._options, nodes=nodes, forward=forward)
+
+    def ingredients(self) -> dict[str, Any]:
+        """Return all that the results depend on."""
+        channels = self.data.info["chs"]
+        return {
+            "files": self._file.fingerprint(self.data),
+            "entities": self._file.entities,
+            "sensors": [(each["ch_name"], each["loc"][:3]) for each in channels],
+            "reader": vars(self.recipe.reader),
+            "events": self._events,
+            "options": vars(replace(self._options, n_jobs=None)),
+            "interactions": self.recipe.interactions,
+            "anatomy": anatomy_fingerprint(self.forward, self.labels),
+            "thresholds": vars(self.recipe.thresholds),
+        }
+
+    def prepare(self, options: Options) -> Prepared:
+        """Cut any epochs and clean the data, and record all steps and the subject."""
+        data, steps = self.data, self._steps
+        load_if_rates_differ(data)
+        if self._events:
+            with mne.use_log_level("warning"):
+                data, step = cut_epochs(data, self._events, options.tmin, options.tmax)
+            steps = [*steps, step]
+        prepared = prepare(data, options)
+        provenance = replace(
+            prepared.provenance,
+            steps=[*steps, *prepared.provenance.steps],
+            subject=self._file.entities.get("subject", prepared.provenance.subject),
+        )
+        return replace(prepared, provenance=provenance)
 
 
 class Lags(NamedTuple):

@@ -1,7 +1,7 @@
-"""A folder of outputs, which remembers what we put there and from what.
+"""A folder of outputs, with a record of what mne-grev wrote there and from what.
 
-Files appear together or not at all, and a file that the record does not list is never
-replaced or removed.
+A file that the record does not list is never replaced or removed. An error leaves the
+folder as it was, and a kill leaves work that the next run sees as unfinished.
 """
 
 from __future__ import annotations
@@ -11,15 +11,16 @@ import json
 import os
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ...utils.messages import warn
-from .lock import lock
+from filelock import FileLock, Timeout
 
-_RECORD, _STAGING = ".mne-grev.json", ".mne-grev-staging"
+from ..utils.messages import warn
+
+_RECORD, _STAGING, _LOCK = ".mne-grev.json", ".mne-grev-staging", ".mne-grev.lock"
 
 
 @dataclass(frozen=True)
@@ -29,13 +30,14 @@ class Contents:
     Attributes
     ----------
     owner : str | None
-        What the outputs are of: a recording's path, or the kind of output.
+        What the outputs belong to: a recording's label, "study", "compare" or "demo".
     key : str | None
-        A digest of the input and the settings. None until the outputs are complete.
+        A digest of the input and the settings.
     files : dict
-        The checksum of each output, which is None while it is being replaced.
+        The checksum of each output. If release 0.2.0 was killed while it replaced the
+        outputs, it left None for these and for the key.
     facts : dict
-        Whatever else the writer wants to know later.
+        Whatever else the writer needs to know in a later run.
     """
 
     owner: str | None = None
@@ -45,7 +47,7 @@ class Contents:
 
 
 def read_contents(path: Path) -> Contents:
-    """Read a folder's record. Without a sound one, nothing in it is known as ours."""
+    """Read a folder's record. If it is missing or damaged, no file counts as ours."""
     try:
         saved = json.loads((path / _RECORD).read_bytes())
         files = {k: v for k, v in saved["files"].items() if Path(k).name == k}
@@ -64,14 +66,32 @@ def checksum(path: Path) -> str | None:
 
 @contextmanager
 def open_folder(path: Path, wait: bool = False) -> Iterator[Folder]:
-    """Give a folder, which need not exist yet, that no other run is using."""
+    """Lock a folder against other runs. A new folder is removed if it stays empty."""
     nearest = next(p for p in (path, *path.parents) if os.path.lexists(p))
     if not nearest.is_dir():
         raise NotADirectoryError(f"{nearest} is not a folder. Choose another.")
     if not os.access(nearest, os.W_OK):
         raise PermissionError(f"{nearest} is not writable. Choose another folder.")
-    with lock(path, wait):
-        yield Folder(path)
+    try:
+        lock = FileLock(path / _LOCK).acquire(blocking=wait)
+    except Timeout:
+        raise BlockingIOError(
+            f"Another run of mne-grev is at work in {path}. Wait until it ends, or "
+            "choose another folder."
+        ) from None
+    try:
+        with lock:
+            try:
+                yield Folder(path)
+            finally:
+                # Remove the lock file before another run can take it. Windows refuses
+                # that, but there filelock removes the file itself.
+                with suppress(OSError):
+                    (path / _LOCK).unlink()
+    finally:
+        if nearest != path:
+            with suppress(OSError):  # The folder is not empty.
+                path.rmdir()
 
 
 class Folder:
@@ -88,7 +108,7 @@ class Folder:
         )
 
     def check_writable(self, names: Iterable[str]) -> None:
-        """Refuse if others' files have these names, or one of ours is locked."""
+        """Refuse if someone else's file has one of these names, or ours is locked."""
         for name in names:
             if name not in self.contents.files and os.path.lexists(self.path / name):
                 raise FileExistsError(
@@ -96,11 +116,14 @@ class Folder:
                     "is never replaced. Move it, or choose another folder."
                 )
         for name in self.contents.files:
-            with _replacing(self.path / name), suppress(FileNotFoundError):
+            with _explain_if_locked(self.path / name), suppress(FileNotFoundError):
                 (self.path / name).open("rb+").close()
 
     def check_replaceable(self, owner: str, key: str | None = None) -> None:
-        """Refuse to lose edits, another's work or, given a key, different work."""
+        """Refuse to replace edited files, or the outputs of another owner.
+
+        If a key is given, the outputs of any other key are refused too.
+        """
         present = [name for name in self.contents.files if (self.path / name).exists()]
         other_work = key is not None and self.contents.key not in (key, None)
         if present and (other_work or self.contents.owner != owner):
@@ -115,71 +138,60 @@ class Folder:
             )
 
     def set_aside(self, name: str) -> None:
-        """Rename a file of ours if it was changed, so that it can be written again."""
+        """Rename one of our files if it was changed, so that we can write it again."""
         if self._was_changed(name):
             kept = self.path / f"changed-{str(checksum(self.path / name))[:8]}-{name}"
             (self.path / name).replace(kept)
             warn(f"{name} was not the file that was written. It is now {kept}.")
 
     def _was_changed(self, name: str) -> bool:
-        """Tell whether a file has content that we did not give it."""
         written = self.contents.files.get(name)
         return written is not None and checksum(self.path / name) not in (written, None)
 
     @contextmanager
     def publish(self, owner: str, key: str, **facts: Any) -> Iterator[Path]:
         """Give a directory whose files replace ours if the block succeeds."""
+        # This is no temporary directory, because on Windows the files would keep its
+        # private permissions, and because the next run must find it after a kill.
         staging = self.path / _STAGING
-        shutil.rmtree(staging, ignore_errors=True)  # left by a run that was killed
-        # Not tempfile's: on Windows, files would keep its private permissions.
-        new, old = staging / "new", staging / "old"
+        shutil.rmtree(staging, ignore_errors=True)
+        new = staging / "new"
         new.mkdir(parents=True)
         try:
             yield new
             files = {file.name: checksum(file) for file in sorted(new.iterdir())}
             self.check_writable(files)
-            self._swap(new, old, Contents(owner, key, files, facts))
+            contents = Contents(owner, key, files, facts)
+            (new / _RECORD).write_text(json.dumps(asdict(contents), indent=1), "utf-8")
+            for path in new.iterdir():
+                with path.open("rb+") as file:
+                    os.fsync(file.fileno())
+            self._swap(new, staging / "old")
+            self.contents = contents
         finally:
             shutil.rmtree(staging, ignore_errors=True)
 
-    def _swap(self, new: Path, old: Path, contents: Contents) -> None:
-        """Put the files of ``new`` in place, or on any error those of before."""
-        names = dict.fromkeys([*self.contents.files, *contents.files])
+    def _swap(self, new: Path, old: Path) -> None:
+        """Move our old files out, then replace the record, then move the new ones in.
+
+        In this order the record is true of every output in the folder at any moment.
+        A kill can only leave outputs missing, and the next run makes those again.
+        """
         old.mkdir()
-        for name in [_RECORD, *names]:
-            with suppress(FileNotFoundError):
-                shutil.copy2(self.path / name, old / name)
-        replaced = [_RECORD]
-        try:
-            # Claim the names first, so that a kill leaves no file that seems foreign.
-            self._write_record(new, Contents(contents.owner, None, names))
-            for name in names:
-                self._take(new, name)
-                replaced.append(name)
-            self._write_record(new, contents)
-        except BaseException:
-            for name in reversed(replaced):
-                self._take(old, name)
-            raise
-        self.contents = contents
-
-    def _write_record(self, staging: Path, contents: Contents) -> None:
-        (staging / _RECORD).write_text(json.dumps(asdict(contents), indent=1), "utf-8")
-        self._take(staging, _RECORD)
-
-    def _take(self, staging: Path, name: str) -> None:
-        """Move a file in from ``staging``. If that has none, remove the one here."""
-        with _replacing(self.path / name):
-            if (staging / name).exists():
-                with (staging / name).open("rb+") as file:
-                    os.fsync(file.fileno())
-                (staging / name).replace(self.path / name)
-            else:
-                (self.path / name).unlink(missing_ok=True)
+        with ExitStack() as undo:
+            for name in self.contents.files:
+                with _explain_if_locked(self.path / name), suppress(FileNotFoundError):
+                    (self.path / name).replace(old / name)
+                    undo.callback((old / name).replace, self.path / name)
+            with _explain_if_locked(self.path / _RECORD):
+                (new / _RECORD).replace(self.path / _RECORD)
+            undo.pop_all()
+        for path in sorted(new.iterdir()):
+            path.replace(self.path / path.name)
 
 
 @contextmanager
-def _replacing(path: Path) -> Iterator[None]:
+def _explain_if_locked(path: Path) -> Iterator[None]:
     try:
         yield
     except PermissionError as error:

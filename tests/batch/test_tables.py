@@ -5,9 +5,7 @@ import pytest
 from batch.recordings import RESULT, run, save
 
 import mne_grev as grev
-from mne_grev.batch.reading.participants import read_participants
-from mne_grev.batch.reading.positions import read_positions
-from mne_grev.batch.reading.side_files import read_regions
+from mne_grev.batch.tables import read_participants, read_positions, read_regions
 
 pytestmark = pytest.mark.usefixtures("quick")
 
@@ -38,7 +36,7 @@ def test_regions_saved_by_notepad(encoding):
     ],
 )
 def test_positions_in_any_layout_and_unit(text):
-    found = read_positions(write("cap.CSV", text)).get_positions()["ch_pos"]
+    found = read_positions(write("cap.CSV", text))
     assert list(found) == ["C3", "Cz"]
     np.testing.assert_allclose(
         [*found.values()], [[-0.065, 0, 0.07], [0, 0.0015, 0.095]]
@@ -58,6 +56,17 @@ def test_participants_from_a_spreadsheet():
     table = read_participants(write("people.csv", text))
     assert table.column("age") == {"1": 23.5}
     assert table.of("02") == {"sex": "m"}
+
+
+def test_three_decimals_are_no_thousands_in_a_table_without_decimal_commas():
+    table = read_participants(write("people.csv", "subject;height\n1;1.725\n2;1.803"))
+    assert table.column("height") == {"1": 1.725, "2": 1.803}
+
+
+@pytest.mark.parametrize("read", [read_positions, read_participants])
+def test_a_table_in_utf_16_is_refused_with_the_way_out(read):
+    with pytest.raises(ValueError, match='Save it as "CSV UTF-8"'):
+        read(write("side.tsv", "subject\tx\ty\tz\r\nCz\t0\t0\t95\r\n", "utf-16"))
 
 
 def ages(path):
@@ -82,6 +91,8 @@ def ages(path):
         (ages, "participant_id,age\n1,20,5", "line 2"),
         (ages, "participant_id,Age\n1,20", "those of 'Age'"),
         (ages, "participant_id;age\n1;980\n2;1,030", "thousands"),
+        (ages, "participant_id;age;kg\n1;980;3,5\n2;1.030;4", "thousands"),
+        (ages, "participant_id,age,iq\n1,110", "line 2"),
         (ages, "participant_id,age\n1,old\n2,Old", "'old' and 'Old'"),
         (read_positions, "x,y,z\n1,2,3", "line 2"),
         (ages, "who,age\n1,20", "participant_id"),

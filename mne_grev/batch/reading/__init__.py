@@ -1,1 +1,0 @@
-"""Find recordings, and read them and the files that go with them."""

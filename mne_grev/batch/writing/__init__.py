@@ -1,1 +1,0 @@
-"""Write results, tables and reports, into folders that stay consistent."""
