@@ -8,10 +8,10 @@ from typing import Any, Literal, Unpack, overload
 
 import numpy as np
 
-from .core.fit import CRITERIA
+from .core.order import CRITERIA
 from .model.analysis import analyse, record_measuring, warn_of_nan
-from .model.design import Design
-from .model.measure import Measurement
+from .model.design import Design, best_single_scale
+from .model.measurement import Measurement
 from .model.options import (
     Align,
     BandLimits,
@@ -24,7 +24,6 @@ from .model.options import (
     Thresholds,
     Verbose,
 )
-from .model.order import choose_order
 from .model.request import prepare
 from .results.links import SpectralResult, TrialResults
 from .results.order import OrderSelection
@@ -362,22 +361,22 @@ def select_order(
     options = Options.of(locals(), order=criterion)
     with running(n_jobs, verbose):
         prepared = prepare(data, options)
-        decim = prepared.recording.decim
-        orders = choose_order(prepared.recording, prepared.network, options)
-        assert orders.usable is not None and orders.ceiling is not None
+        scale = best_single_scale(prepared)
+        assert scale.usable is not None and scale.ceiling is not None
         used = Measurement(
-            {}, orders.usable.flat_names, orders.usable.copy_names, orders.n_samples
+            {}, scale.usable.flat_names, scale.usable.copy_names, scale.n_samples
         )
         provenance = record_measuring(prepared.provenance, used)
         warn_of_nan([provenance], prepared.provenance)
+    decim, at_ceiling = scale.decim, scale.at_ceiling
     return OrderSelection(
-        order=orders.order * decim,
+        order=scale.order * decim,
         criterion=criterion,
-        orders=decim * np.arange(1, orders.ceiling + 1),
-        curves=orders.curves,
-        at_ceiling=orders.at_ceiling,
+        orders=decim * np.arange(1, scale.ceiling + 1),
+        curves=scale.curves,
+        at_ceiling=at_ceiling,
         names=prepared.network.names,
         sfreq=prepared.recording.sfreq,
-        settings=replace(prepared.settings, max_order=orders.ceiling * decim),
-        provenance=replace(provenance, order_at_ceiling=orders.at_ceiling),
+        settings=replace(prepared.settings, max_order=scale.ceiling * decim),
+        provenance=replace(provenance, decim=decim, order_at_ceiling=at_ceiling),
     )

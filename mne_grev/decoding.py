@@ -10,6 +10,7 @@ import numpy as np
 
 from .core.workers import map_jobs
 from .io import open_input
+from .model.analysis import stated_order
 from .model.design import Design
 from .model.measure import measure
 from .model.options import Options
@@ -43,7 +44,8 @@ class GrangerFeatures(TransformerMixin, BaseEstimator):
     info : Info
         The channels and the sampling rate of the epochs.
     order : int | {"bic", "aic", "hq"}
-        The number of lags, or the criterion that chooses it in :meth:`fit`.
+        The number of lags, or the criterion by which :meth:`fit` gives each pair its
+        order, at the time scale where its link is clearest.
     measure : {"gc", "net_gc", "mtrgc", "trgc"}
         The feature. GC also reflects power and volume conduction; "mtrgc" is zero for
         mixtures, and noisier.
@@ -59,7 +61,7 @@ class GrangerFeatures(TransformerMixin, BaseEstimator):
     Attributes
     ----------
     order_ : int
-        The order, in samples.
+        The order, in samples, at the time scale that suits all pairs best.
     evoked_ : ndarray, shape (n_channels, n_times)
         What is subtracted from each epoch.
     n_features_in_ : int
@@ -69,7 +71,7 @@ class GrangerFeatures(TransformerMixin, BaseEstimator):
     def __init__(
         self,
         info: mne.Info,
-        order: int | str = 5,
+        order: int | str = "bic",
         *,
         measure: str = "gc",
         bands: Mapping[str, tuple[float, float]] | None = None,
@@ -121,12 +123,13 @@ class GrangerFeatures(TransformerMixin, BaseEstimator):
             reverse = self.measure in _OF_A_CHECK
             self._design = Design.of(
                 prepared, test="f" if reverse else None, reverse=reverse
-            )
+            ).at_chosen_scales()
         self._pipeline, self._channels = (
             prepared.pipeline,
             prepared.request.selection.channels,
         )
-        self.order_ = int(self._design.orders.order * prepared.recording.decim)
+        ladder = self._design.ladder(self._design.evidence)
+        self.order_ = int(stated_order(self._design, ladder, per_pair=False))
         self.evoked_, self.n_features_in_ = evoked, x.shape[1]
         return self
 

@@ -10,8 +10,8 @@ import mne
 
 from ..diagnostics.diagnosis import diagnose_prepared
 from ..interactions.api import interactions_of
+from ..model.design import best_single_scale
 from ..model.options import Options, Thresholds
-from ..model.order import Orders, choose_order
 from ..model.request import Prepared, prepare
 from ..results import ReversalCheck
 from ..results.interactions import Interactions
@@ -126,34 +126,35 @@ class Lags(NamedTuple):
 
 def choose_lags(recording: OpenRecording, decim: int | None) -> Lags:
     """Return the lags that suit a recording, at this or at its own decimation."""
-    options = replace(recording.options, shared_decim=decim)
+    options = replace(recording.options, decim=decim or recording.options.decim)
     with running(options.n_jobs, options.verbose):
-        prepared = recording.prepare(options)
-        orders = choose_order(prepared.recording, prepared.network, options)
-    return Lags(prepared.recording.decim, prepared.recording.decim * int(orders.order))
+        scale = best_single_scale(recording.prepare(options))
+    return Lags(scale.decim, scale.decim * int(scale.order))
 
 
 def analyse(recording: OpenRecording, shared: Lags | None) -> Findings:
     """Analyse a recording, at its own lags or at those that a study shares."""
-    options = replace(recording.options, shared_decim=shared.decim if shared else None)
-    thresholds = recording.recipe.thresholds
+    options, thresholds = recording.options, recording.recipe.thresholds
+    if shared is not None:
+        options = replace(
+            options, order=shared.order, decim=shared.decim, max_order=None
+        )
     with running(options.n_jobs, options.verbose):
         prepared = recording.prepare(options)
-        design = check_design(
-            prepared, thresholds, shared and Orders(shared.order // shared.decim)
-        )
+        design = check_design(prepared, thresholds)
         check = run_check(prepared, design, thresholds)
         assert isinstance(check, ReversalCheck)  # as epochs are always pooled
         if shared is not None:
-            _note_shared_order(check, shared.order)
-        diagnosis = diagnose_prepared(prepared, design.orders)
+            _note_shared_order(check, str(recording.options.order))
+        diagnosis = diagnose_prepared(prepared, design)
         return Findings(check, diagnosis, _interactions(recording, prepared))
 
 
-def _note_shared_order(check: ReversalCheck, order: int) -> None:
-    criterion = str(check.settings.order).upper()
-    step = f"Took the highest order that {criterion} chose in the study, {order}."
-    check.settings = replace(check.settings, order=order)
+def _note_shared_order(check: ReversalCheck, criterion: str) -> None:
+    step = (
+        f"Took the highest order that {criterion.upper()} chose in the study, "
+        f"{check.order}."
+    )
     check.provenance = replace(check.provenance, steps=[*check.provenance.steps, step])
 
 

@@ -125,8 +125,8 @@ def check_files(
         FreeSurfer's folder, which holds that parcellation.
     same_order : bool
         Whether to fit all recordings at one decimation, and at the highest order that
-        any of them chooses, which group contrasts need. Their sampling rates should
-        agree.
+        any of them chooses, in place of the ladder of time scales. Their sampling rates
+        should agree.
     report : bool
         Whether to draw each recording's figures and report, which takes most of the
         time.

@@ -1,4 +1,4 @@
-"""The least-squares sums of all channels, block by block, from one pass.
+"""The least-squares sums of all channels, block by block.
 
 The Gram matrix of the windows is never stored. Its first row is the lagged products.
 Every other entry is its upper-left neighbour, plus a product of the samples that follow
@@ -9,21 +9,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
 
 import numpy as np
 
-from .blocks import Chunk, Reader, chunks, count_windows
 from .models import Models, distinct
-from .products import ChannelPairs, lagged_products
-from .workers import map_tasks
 
 # White noise at -110 dB of each channel's power keeps filtered data factorisable.
 NOISE_FLOOR = 1e-11
-# The samples multiplied at once: enough for large products, and within the cache.
-_CHUNK = 6144
 # With more edges in a block, one product for all channels beats one for each pair.
 _MANY_EDGES = 24
 # Up to this many models, finding the nodes that recur costs more than it saves.
@@ -53,8 +48,6 @@ class Moments:
         The mean window, if the sums are taken about it, which fits an intercept.
     n_means : int
         How many means were estimated, for the degrees of freedom.
-    floor : float
-        The white noise that is added to each channel, as a share of its power.
     pooled : Moments | None
         The same sums as one block, if there are several.
     """
@@ -67,7 +60,6 @@ class Moments:
     spans: np.ndarray
     mean: np.ndarray | None = None
     n_means: int = 0
-    floor: float = NOISE_FLOOR
     pooled: Moments | None = None
 
     @classmethod
@@ -190,115 +182,6 @@ class Moments:
         return edges.reshape(*edges.shape[:-4], -1, edges.shape[-1])
 
 
-def accumulate(
-    read: Reader,
-    blocks: list[np.ndarray],
-    order: int,
-    pairs: ChannelPairs,
-    *,
-    intercept: bool = False,
-    n_means: int = 0,
-    floor: float = NOISE_FLOOR,
-) -> Moments:
-    """Sum the moments in one pass over the data.
-
-    Parameters
-    ----------
-    read : callable
-        ``read(start, stop)`` returns those samples of all channels.
-    blocks : list of ndarray, shape (n_spans, 2)
-        The spans of each block.
-    order : int
-        The number of lags.
-    pairs : ChannelPairs
-        The channel pairs to keep.
-    intercept : bool
-        Whether the models will have an intercept.
-    n_means : int
-        How many means were removed from the data, or will be by the intercept.
-    floor : float
-        The white noise to add to each channel, as a share of its power.
-
-    Returns
-    -------
-    Moments
-        The sums.
-    """
-    n, width = pairs.n_channels, order + 1
-    products = np.zeros((pairs.size, len(blocks), width))
-    sums = np.zeros((n, len(blocks), 1))
-    signs = np.zeros((len(blocks), 2 * max(map(len, blocks))))
-    edges = np.zeros((n, len(blocks), width, signs.shape[1]))
-    lags = np.arange(order)[:, None]
-
-    def work(chunk: Chunk) -> tuple[np.ndarray, np.ndarray]:
-        x, used = read(chunk.start, chunk.stop + order), chunk.used()
-        limits = blocks[chunk.block].ravel()
-        first = limits.searchsorted(chunk.start)
-        last = limits.searchsorted(chunk.stop, side="right")
-        where = limits[first:last] - chunk.start + lags
-        edges[:, chunk.block, 1:, first:last] = x.take(where, axis=1)
-        return lagged_products(x, used, order, pairs), x[:, : len(used)] @ used
-
-    tasks = list(chunks(blocks, max(_CHUNK, 2**16 // n)))
-    counts = np.array([count_windows(spans) for spans in blocks])
-    answers = map_tasks(work, tasks, n * counts.sum(), "Reading")
-    for chunk, (some_products, some_sums) in zip(tasks, answers, strict=True):
-        products[:, chunk.block] += some_products
-        sums[:, chunk.block, 0] += some_sums
-    for block, spans in enumerate(blocks):
-        signs[block, 0 : spans.size : 2], signs[block, 1 : spans.size : 2] = -1, 1
-    limits = np.concatenate(blocks).ravel()
-    # Where a block ends within a span, its stop cancels the next block's start.
-    joins = np.flatnonzero(limits[1:] == limits[:-1])
-    real = np.ones(len(limits), bool)
-    real[joins] = real[joins + 1] = False
-    moments = Moments(
-        products, pairs.lookup(), edges, signs, counts, limits[real].reshape(-1, 2)
-    )
-    mean = None
-    if intercept:
-        sums = sums + (edges @ signs[:, :, None])[..., 0].cumsum(axis=-1)
-        mean = sums.sum(axis=1) / moments.n_windows
-    moments = replace(moments, mean=mean, n_means=n_means, floor=floor)
-    if len(blocks) > 1:
-        pooled = _centre(_pool(moments, real), sums.sum(axis=1, keepdims=True))
-        moments = replace(moments, pooled=pooled)
-    return _centre(moments, sums)
-
-
-def _pool(moments: Moments, real: np.ndarray) -> Moments:
-    """Add up the blocks, keeping the edges that are ``real``."""
-    block, edge = np.array(np.nonzero(moments.signs))[:, real]
-    return replace(
-        moments,
-        products=np.ones((1, len(moments.counts))) @ moments.products,
-        edges=moments.edges[:, block, :, edge].transpose(1, 2, 0)[:, None].copy(),
-        signs=moments.signs[None, block, edge],
-        counts=moments.counts.sum(keepdims=True),
-    )
-
-
-def _centre(moments: Moments, sums: np.ndarray) -> Moments:
-    """Take the sums about the mean window, given each block's sum of windows.
-
-    That subtracts the square of a block's own mean, and adds that of its distance from
-    the common one. Each square is a pair of edges: the vector, and the vector delayed.
-    """
-    if moments.mean is None:
-        return moments
-    own = sums / moments.counts[:, None]
-    extra = np.zeros((*own.shape, 4))
-    extra[..., 0], extra[..., 1] = own, own - moments.mean[:, None]
-    extra[..., 1:, 2:] = extra[..., :-1, :2]
-    signs = moments.counts[:, None] * np.array([-1.0, 1, 1, -1])
-    return replace(
-        moments,
-        edges=np.concatenate([moments.edges, extra], axis=-1),
-        signs=np.concatenate([moments.signs, signs], axis=-1),
-    )
-
-
 def _part_grams(
     moments: Moments, models: Models, blocks: slice
 ) -> Iterator[tuple[slice, slice, np.ndarray]]:
@@ -310,7 +193,7 @@ def _part_grams(
             # In a list of pairs each node recurs, and its matrix is built only once.
             sets, repeats = distinct(channels)
         gram = moments.gram(sets, sets, blocks)
-        floor = moments.floor * moments.power[sets][..., None, :, None]
+        floor = NOISE_FLOOR * moments.power[sets][..., None, :, None]
         np.einsum("...likli->...lik", gram)[:] += floor * moments.shares[blocks]
         yield slot, slot, gram if repeats is None else gram[repeats]
     for (rows, u), (columns, v) in combinations(parts, 2):

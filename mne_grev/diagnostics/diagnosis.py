@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..model.design import Design
 from ..model.options import Align, ComponentCounts, Conditional, Options, Verbose
-from ..model.order import Orders
 from ..model.request import Prepared, prepare
 from ..results.summary import ReprMixin
 from ..utils.checks import check_option
@@ -82,9 +82,9 @@ def diagnose(
         return diagnose_prepared(prepare(data, options))
 
 
-def diagnose_prepared(prepared: Prepared, orders: Orders | None = None) -> Diagnosis:
-    """Diagnose prepared data, at the given or at newly chosen orders."""
-    return Diagnosis(gather(prepared, orders))
+def diagnose_prepared(prepared: Prepared, design: Design | None = None) -> Diagnosis:
+    """Diagnose prepared data, with the given or with a new design."""
+    return Diagnosis(gather(prepared, design))
 
 
 class Diagnosis(ReprMixin):

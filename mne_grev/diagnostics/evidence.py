@@ -9,22 +9,22 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ..core.blocks import count_windows
-from ..core.estimators import Regression
 from ..core.frames import evenly
 from ..core.linalg import RANK_TOLERANCE
 from ..io.recording import Recording
 from ..io.timeline import cut
-from ..model.analysis import build_result
+from ..model.analysis import build_result, stated_order
 from ..model.design import Design
 from ..model.measure import measure
 from ..model.moments import TooLittleDataError
 from ..model.network import Usable
 from ..model.options import Options
-from ..model.order import Orders, choose_order
+from ..model.order import Scale, descend
 from ..model.request import Prepared
-from ..preprocessing.bandwidth import Content
+from ..preprocessing.bandwidth import Periodograms, common_edge, find_low_passes
 from ..preprocessing.spectrum import find_hum
 from ..results.records import Provenance
+from ..results.scales import main_scale
 from ..results.verdicts import ReversalCheck
 from .models import (
     NO_EQUATIONS,
@@ -70,6 +70,8 @@ class Examined:
 
     order: int | np.ndarray | None = None
     ceiling: int | None = None
+    at_ceiling: bool = False
+    rates: list[float] = field(default_factory=list)
     n_samples: int = 0
     n_weights: int = 0
     equations: Equations = NO_EQUATIONS
@@ -101,7 +103,7 @@ class Evidence:
         return np.where(self.flat, np.nan, rms.max(axis=1) / rms.min(axis=1))
 
 
-def gather(prepared: Prepared, orders: Orders | None) -> Evidence:
+def gather(prepared: Prepared, design: Design | None) -> Evidence:
     """Measure the signals, and the models that the analysis would fit."""
     signals = prepared.recording
     if not len(signals.spans(1)):
@@ -110,12 +112,13 @@ def gather(prepared: Prepared, orders: Orders | None) -> Evidence:
     whole = replace(prepared.network, wanted=~np.eye(n, dtype=bool))
     moments = lagged_moments(signals, whole, 1)
     usable = Usable.of(whole, moments, signals.silent_channels())
-    content = Content.of(signals)
-    low_pass, shares = content.low_pass, content.shares
+    periodograms = Periodograms.of(signals)
+    freqs, shares = periodograms.freqs, periodograms.shares()
+    edge = common_edge(find_low_passes(shares, freqs), shares)
     live = shares[shares.any(axis=1)] if shares.any() else np.nan * shares
     left = find_hum(signals, *Options().mains(signals.sfreq, None))
     # Beside a notch in a stop band, the little that the notch leaks looks like lines.
-    leaked = low_pass is not None and bool(prepared.provenance.line_freqs)
+    leaked = edge is not None and bool(prepared.provenance.line_freqs)
     return Evidence(
         names=_numbered(whole.signals),
         sfreq=signals.sfreq,
@@ -126,10 +129,10 @@ def gather(prepared: Prepared, orders: Orders | None) -> Evidence:
         rank=int(np.sum(np.linalg.eigvalsh(usable.correlation) > RANK_TOLERANCE)),
         level=level_tests(signals),
         amplitude=amplitude_profiles(signals, (prepared.provenance.n_epochs or 0) > 1),
-        spectrum=np.array([content.freqs, np.median(live, axis=0)]),
-        edge=low_pass.edge if low_pass else None,
+        spectrum=np.array([freqs, np.median(live, axis=0)]),
+        edge=edge,
         lines_left=[] if leaked else left.lines,
-        fitted=_examine(prepared, orders),
+        fitted=_examine(prepared, design),
     )
 
 
@@ -142,56 +145,69 @@ def _numbered(names: list[str]) -> list[str]:
     return found
 
 
-def _examine(prepared: Prepared, orders: Orders | None) -> Examined:
-    """Choose the order and examine the models. A refusal is a finding, not an error."""
-    decim, network, examined = prepared.recording.decim, prepared.network, Examined()
-    recording = prepared.recording.decimated(decim)
+def _examine(prepared: Prepared, design: Design | None) -> Examined:
+    """Examine the models at the main scale. A refusal is a finding, not an error."""
+    network, examined = prepared.network, Examined()
     try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "The order chosen")  # a finding too
-            orders = orders or choose_order(
-                prepared.recording, network, prepared.options
-            )
-        highest = max(1, int(np.max(orders.order)))
+        if design is None or design.axis or design.lacks_evidence:
+            temporal = replace(prepared, request=replace(prepared.request, axis=None))
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "The order chosen")  # a finding too
+                design = Design.of(temporal, in_parts=True)
+        ladder, coarsest = design.ladder(design.evidence), design.scales[-1]
+        scale = design.scales[main_scale(ladder)]
+        (recording,) = descend(prepared.recording, [scale.decim])
+        highest = max(1, int(np.max(scale.order)))
         n_samples = count_windows(recording.spans(highest))
         if prepared.options.window:
             each = max(0, round(prepared.options.window * recording.sfreq) - highest)
             n_samples = min(n_samples, each * len(recording.units))
-        order, ceiling = orders.order * decim, orders.ceiling and orders.ceiling * decim
-        examined = Examined(order, ceiling, n_samples, network.model_size * highest)
-        equations = examine_models(recording, network, orders.order)
-        robustness = examine_robustness(prepared, orders)
+        examined = Examined(
+            order=stated_order(design, ladder, prepared.options.per_pair),
+            ceiling=coarsest.ceiling and coarsest.ceiling * coarsest.decim,
+            at_ceiling=coarsest.at_ceiling,
+            rates=[design.sfreq / decim for decim in design.decims],
+            n_samples=n_samples,
+            n_weights=network.model_size * highest,
+        )
+        equations = examine_models(recording, network, scale.order)
+        robustness = examine_robustness(prepared, design)
     except ValueError as error:
         return replace(examined, refusal=str(error))
     return replace(examined, equations=equations, robustness=robustness)
 
 
-def examine_robustness(prepared: Prepared, orders: Orders) -> Robustness:
+def examine_robustness(prepared: Prepared, design: Design) -> Robustness:
     """Check the pooled data, broadband, and check its confirmed links again."""
-    design = Design.of(prepared, orders, test=prepared.options.test, reverse=True)
-    design = replace(design, axis=None, filled=None)
-    if prepared.request.axis:
-        design = replace(design, estimator=Regression())
-    order, network = np.asarray(orders.order), design.network
+    design = replace(
+        design.at_chosen_scales(),
+        test=prepared.options.test,
+        reverse=True,
+        keep_terms=False,
+    )
+    network = design.network
 
     def check(
-        recording: Recording, wanted: np.ndarray, order: np.ndarray
+        recording: Recording, wanted: np.ndarray, factor: float = 1
     ) -> ReversalCheck:
-        some = replace(network, wanted=wanted)
-        lags = Orders(order * some.pairs if order.ndim else int(order))
-        own = replace(design, network=some, orders=lags)
+        scales = [
+            Scale(np.ceil(factor * np.asarray(scale.order)).astype(int), scale.decim)
+            for scale in design.scales
+        ]
+        own = replace(design, network=replace(network, wanted=wanted), scales=scales)
         return build_result(ReversalCheck, prepared, own, measure(recording, own))
 
-    sampled = network.wanted & sample_pairs(network, max(1, int(order.max())))
-    confirmed = np.flatnonzero(check(prepared.recording, sampled, order).confirmed)
+    highest = max(1, *(int(np.max(scale.order)) for scale in design.scales))
+    sampled = network.wanted & sample_pairs(network, highest)
+    confirmed = np.flatnonzero(check(prepared.recording, sampled).confirmed)
     if not len(confirmed):
         return Robustness()
     links = np.zeros(sampled.shape, bool)
     links.flat[evenly(confirmed, _MOST_LINKS)] = True
 
-    def again(recording: Recording, order: np.ndarray) -> np.ndarray:
+    def again(recording: Recording, factor: float = 1) -> np.ndarray:
         try:
-            found = check(recording, links, order)
+            found = check(recording, links, factor)
         except ValueError:  # too little data, or too much memory, for that order
             return np.full((2, links.sum()), np.nan)
         return np.array([found.get_data(name)[links] for name in ("p_link", "mtrgc")])
@@ -199,10 +215,8 @@ def examine_robustness(prepared: Prepared, orders: Orders) -> Robustness:
     def share(passed: np.ndarray, values: np.ndarray) -> float:
         return np.nan if np.isnan(values).all() else float(passed.mean())
 
-    p, mtrgc = np.stack([again(half, order) for half in _halves(prepared.recording)], 1)
-    lower, higher = (
-        again(prepared.recording, each)[0] for each in ((order + 1) // 2, 2 * order)
-    )
+    p, mtrgc = np.stack([again(half) for half in _halves(prepared.recording)], 1)
+    lower, higher = (again(prepared.recording, factor)[0] for factor in (0.5, 2))
     return Robustness(
         n_confirmed=len(confirmed),
         both_halves=share((p <= LEVEL).all(axis=0), p.sum(axis=0)),

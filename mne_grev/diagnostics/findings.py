@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..results.records import AlignmentRecord
-from ..results.summary import count, describe_order
+from ..results.summary import count, describe_order, describe_rates
 from .evidence import Evidence, Examined
 
 # What counts as large; each has to be beyond chance as well. They are a ratio of
@@ -193,10 +193,9 @@ def _lowpass(evidence: Evidence) -> Iterator[Finding]:
     limit = min(done.lowpass or nyquist, evidence.edge or nyquist)
     text = f"The data reach {limit:.4g} Hz, and Nyquist is {nyquist:.4g} Hz."
     if done.bandwidth is not None:
-        text += f" The models are fitted at {evidence.sfreq / done.decim:.4g} Hz."
         advice = f"Nothing to do. Frequencies above {done.bandwidth:.4g} Hz are NaN."
         yield _row("low-pass", limit / nyquist, text, "note", advice)
-    elif limit >= nyquist / 2:
+    elif limit >= nyquist / done.decim / 2 or evidence.options.has_ladder:
         yield _row("low-pass", limit / nyquist, text)
     else:
         advice = (
@@ -229,7 +228,7 @@ def _hum(evidence: Evidence) -> Iterator[Finding]:
         advice = f"Hum makes links that time reversal confirms. {way_out}"
         yield _row("hum", left[0], f"Lines remain at {lines} Hz.", "warning", advice)
     elif removed:
-        advice = "Do not interpret spectral GC at these frequencies."
+        advice = "Nothing to do. Spectral GC is NaN at these frequencies."
         yield _row("hum", removed[0], f"Hum is removed at {lines} Hz.", "note", advice)
     else:
         yield _row("hum", np.nan, "There is no mains hum.")
@@ -244,18 +243,27 @@ def _order(evidence: Evidence) -> Iterator[Finding]:
     if fitted.order is None:
         yield _skipped("order", "No order could be chosen.")
         return
-    highest = np.max(fitted.order)
+    highest, ceiling = np.max(fitted.order), fitted.ceiling
     text = f"The order is {describe_order(fitted.order, evidence.sfreq)}"
-    if highest == fitted.ceiling:
-        status, advice = "note", "Nothing to do: no pair shows a clear longer delay."
-        if evidence.options.max_order is not None:
-            status = "warning"
-            advice = "Longer delays are not modelled. Raise max_order."
-        yield _row("order", highest, f"{text}, at its ceiling.", status, advice)
-    elif fitted.ceiling:
-        yield _row("order", highest, f"{text}, below its ceiling of {fitted.ceiling}.")
-    else:
+    if not ceiling:
         yield _row("order", highest, f"{text}, as given.")
+    elif len(fitted.rates) > 1:
+        text = (
+            f"Each pair has its own order, at one of {describe_rates(fitted.rates)}. "
+            f"Delays of up to {1000 * ceiling / evidence.sfreq:.4g} ms are modelled."
+        )
+        yield _row("order", highest, text)
+    elif not fitted.at_ceiling:
+        yield _row("order", highest, f"{text}, below its ceiling of {ceiling}.")
+    else:
+        options, way_out = (
+            evidence.options,
+            "Use longer epochs or windows, or more data.",
+        )
+        if options.max_order is not None or not options.has_ladder:
+            way_out = "Raise max_order, or leave it and decim to their defaults."
+        advice = f"Longer delays are not modelled. {way_out}"
+        yield _row("order", highest, f"{text}, at its ceiling.", "warning", advice)
 
 
 def _samples(evidence: Evidence) -> Iterator[Finding]:

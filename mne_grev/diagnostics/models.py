@@ -11,10 +11,11 @@ from scipy import special
 from ..core.fit import Fit
 from ..core.linalg import WORKSPACE, spectral_radius, whitener
 from ..core.models import Models
-from ..core.moments import Moments, accumulate, total_gram
+from ..core.moments import Moments, total_gram
+from ..core.sums import accumulate
 from ..core.workers import map_tasks
 from ..io.recording import Recording
-from ..model.moments import sum_moments
+from ..model.moments import check_amount, each_order
 from ..model.network import Network, Usable
 from ..utils.checks import check_memory
 
@@ -75,7 +76,6 @@ def lagged_moments(recording: Recording, network: Network, lags: int) -> Moments
         lags,
         pairs,
         intercept=len(spans) == 1,
-        floor=recording.floor,
     )
 
 
@@ -142,15 +142,19 @@ def examine_models(
     """Fit the network's models, at one order or each at its own, and examine them."""
     pairs = sample_pairs(network, max(1, int(np.max(order))))
     found, n_models, m = [np.zeros((4, 0))], 0, network.model_size
-    for p in np.unique(order)[np.unique(order) > 0].tolist():
-        own = sum_moments(recording, network, p)
-        lags = _residual_lags(recording, p, m)
-        longer = lagged_moments(recording, network, p + lags) if lags else None
-        size = ((p + lags + 1) * m) ** 2
-        usable = Usable.of(network, own, recording.silent_channels())
-        batches = usable.batches(pairs & (order == p), max(1, WORKSPACE // size))
+    highest, orders = max(1, int(np.max(order))), order * pairs
+    check_amount(recording, recording.spans(highest), highest, m)
+    most = highest + _residual_lags(recording, highest, m)
+    wide = lagged_moments(recording, network, most) if most > highest else None
+    usable = None
+    for some, own in each_order(
+        recording, network, orders, highest, [recording.spans(highest)]
+    ):
+        usable = usable or Usable.of(network, own, recording.silent_channels())
+        size = ((most + 1) * m) ** 2
+        batches = usable.batches(some, max(1, WORKSPACE // size))
         count = sum(models.nodes[..., 0].size for models in batches)
-        work = partial(_examine, own, longer)
+        work = partial(_examine, own, wide)
         found += map_tasks(work, batches, count * size, "Examining models")
         n_models += count
     variable, radius, predictable, p_white = np.concatenate(found, axis=1)

@@ -11,6 +11,7 @@ import mne
 import numpy as np
 
 from ..core.frames import typical_length
+from ..core.moments import NOISE_FLOOR
 from ..io.head_models import check_forward
 from ..io.recording import Recording
 from ..model.options import Align, Options, Verbose
@@ -102,8 +103,6 @@ def find_interactions(
     """
     options = Options.of(locals(), forward=None, fmin=None, fmax=None)
     _check_arguments(forward, labels, fmin, fmax, alpha)
-    if fmax is not None and fmax > _FMAX and options.decim == "auto":
-        options = replace(options, bands={"fmin to fmax": (fmin or _FMIN, fmax)})
     with running(n_jobs, verbose):
         prepared = prepare(data, options)
         first = data[0] if isinstance(data, list | tuple) else data
@@ -131,7 +130,9 @@ def interactions_of(
     rng: Any = None,
 ) -> Interactions:
     """Search channels that are already prepared; ``info`` is their recording's."""
-    recording = _slowed(prepared.recording, fmax or _FMAX)
+    recording = _slowed(
+        prepared.recording.decimated(prepared.options.plain_decim), fmax or _FMAX
+    )
     head = None
     if forward is not None:
         head = Head(forward, labels, _info_of(info, recording.names))
@@ -146,7 +147,7 @@ def interactions_of(
         )
     spectra = cross_spectra(components)
     generator = np.random.default_rng(rng)
-    links = find_links(components, spectra, alpha, recording.floor, generator)
+    links = find_links(components, spectra, alpha, NOISE_FLOOR, generator)
     found = describe(links, components, spectra, recording, prepared, head, alpha)
     found.settings = replace(
         prepared.settings,
@@ -187,7 +188,6 @@ def _info_of(info: mne.Info | None, names: list[str]) -> mne.Info:
 
 def _slowed(recording: Recording, fmax: float) -> Recording:
     """Lower the rate further, since models of a quarter second cost its cube."""
-    recording = recording.decimated(recording.decim)
     factor = max(int(recording.sfreq / max(_RATE, _OVERSAMPLING * fmax)), 1)
     return recording.decimated(factor)
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..core.moments import accumulate
 from ..core.products import ChannelPairs
+from ..core.sums import accumulate
 from .groups import Group, find_groups, refit, twin_filter
 from .network import PairMeasures, are_one_way, delay, direct_links, shorten
 from .search import Search

@@ -6,8 +6,9 @@ from dataclasses import astuple, dataclass
 
 import numpy as np
 
-from ..core.fit import Fit, Reduction, criterion_curves, residual_logdets
+from ..core.fit import Fit, Reduction
 from ..core.models import Links, joint_model
+from ..core.order import NestedFits, criterion_curves
 from ..core.significance import t_test
 from ..core.spectral import spectral_model
 
@@ -33,7 +34,7 @@ def _all_links(k: int) -> Links:
 
 def shorten(grams: np.ndarray, n_windows: int, least: int) -> np.ndarray:
     """Cut the blocks' Gram matrices to the order that AIC chooses, or to ``least``."""
-    logdets = residual_logdets(grams.sum(axis=0), n_windows)[None]
+    logdets = NestedFits(grams.sum(axis=0), n_windows).logdets
     curve = criterion_curves(logdets, np.array(grams.shape[-1:]), n_windows, "aic")
     width = max(int(curve.argmin()) + 1, least) + 1
     return grams[:, :width, :, :width, :]

@@ -90,3 +90,26 @@ class Mute(Filter):
         """Zero them."""
         x[self.marked] = 0
         return x
+
+
+@dataclass(frozen=True)
+class Only(Filter):
+    """Apply a filter that treats all channels alike to the ``marked`` ones."""
+
+    inner: Filter
+    marked: np.ndarray
+
+    @classmethod
+    def of(cls, inner: Filter, marked: np.ndarray) -> Filter:
+        """Return that filter, or the inner one if all channels are marked."""
+        return inner if marked.all() else cls(inner, marked)
+
+    @property
+    def margin(self) -> int:
+        """That of the inner filter."""
+        return self.inner.margin
+
+    def apply(self, x: np.ndarray, place: Place) -> np.ndarray:
+        """Filter those channels."""
+        x[self.marked] = self.inner.apply(x[self.marked], place)
+        return x

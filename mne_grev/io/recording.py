@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import partial
@@ -10,12 +11,12 @@ from functools import partial
 import numpy as np
 
 from ..core.blocks import Reader, count_windows
-from ..core.moments import NOISE_FLOOR
 from ..core.workers import map_tasks
 from ..utils.checks import check_memory
 from .filters import Filter, Mix, Mute, Place
 from .timeline import (
     NO_SPANS,
+    DecimatingReader,
     Units,
     array_reader,
     between,
@@ -23,6 +24,7 @@ from .timeline import (
     demean,
     in_order,
     join_readers,
+    move_spans,
     overlapping,
     stacks,
 )
@@ -33,6 +35,9 @@ FLAT = 1e-20
 LARGEST_COPY = 2**25
 # A filter works on about this many values at a time (8 MB), which bounds its copies.
 _PIECE, _COPIES_OF_A_PIECE = 2**20, 4
+
+# The lowest and highest of some frequencies that a filter took out, in Hz.
+Gap = tuple[float, float]
 
 
 class Status(StrEnum):
@@ -73,10 +78,8 @@ class Recording:
         The stretches that were left out, by the reason.
     status : dict of Status
         The channels that cannot be used, with the reason.
-    decim : int
-        The factor by which models lower the sampling rate.
-    floor : float
-        The white noise that models add to each signal, as a share of its power.
+    gaps : dict of list
+        For each signal that a filter emptied at some frequencies, their (low, high).
     """
 
     read: Reader
@@ -89,8 +92,7 @@ class Recording:
     silences: dict[str, np.ndarray] = field(default_factory=dict)
     cuts: dict[str, np.ndarray] = field(default_factory=dict)
     status: dict[str, Status] = field(default_factory=dict)
-    decim: int = 1
-    floor: float = NOISE_FLOOR
+    gaps: dict[str, list[Gap]] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -284,7 +286,18 @@ class Recording:
         change = Mix([m * self.scale / scale[:, None] for m in matrices], self.units)
         small = len(names) * self.units.bounds[-1] <= max(self.size, LARGEST_COPY)
         mixed = replace(self, loaded=self.loaded and bool(small)).filtered(change)
-        return replace(mixed, names=names, scale=scale)
+        lacked = [set(self.gaps.get(name, [])) for name in self.names]
+        gaps = {
+            name: self.gaps.get(name, [*set.intersection(*lacked)]) for name in names
+        }
+        return replace(mixed, names=names, scale=scale, gaps=gaps)
+
+    def lacking(self, gaps: Iterable[list[Gap]]) -> Recording:
+        """Note more frequencies that each signal lacks."""
+        known = dict(self.gaps)
+        for name, more in zip(self.names, gaps, strict=True):
+            known[name] = known.get(name, []) + more
+        return replace(self, gaps=known)
 
     def select(self, which: np.ndarray | list[int]) -> Recording:
         """Keep these units, in this order. A loaded recording is copied."""
@@ -307,66 +320,55 @@ class Recording:
         return cropped
 
     def decimated(self, factor: int) -> Recording:
-        """Replace each ``factor`` samples by their mean.
-
-        That keeps white noise white, is symmetric in time, and has no edges that ring.
-        """
+        """Lower the rate through an anti-alias filter, which mirrors each segment."""
         if factor == 1:
             return self
-        every = np.arange(len(self.units))
-        return self._rearrange(every, 0, self.units.lengths // factor, factor)
+        origins, every = self.units.bounds[:-1], np.arange(len(self.units))
+        units = self.units.take(every, self.units.lengths // factor)
+        onsets = units.onsets + (factor - 1) / 2 / self.sfreq
+        units = replace(units, onsets=onsets, shifts=np.round(units.shifts / factor))
+        lowered = self._moved(units, origins, self.read, factor)
+        segments, owners = lowered.segments, lowered.segment_units
+        starts = origins[owners] + factor * (segments[:, 0] - units.bounds[owners])
+        read = DecimatingReader(self.read, self.n_channels, factor, segments, starts)
+        if not self.loaded and lowered.size > LARGEST_COPY:
+            return replace(lowered, read=read)
+        return replace(
+            lowered, read=array_reader(read(0, units.bounds[-1])), loaded=True
+        )
 
     def _rearrange(
-        self,
-        which: np.ndarray,
-        start: int | np.ndarray,
-        lengths: np.ndarray,
-        factor: int = 1,
+        self, which: np.ndarray, start: int | np.ndarray, lengths: np.ndarray
     ) -> Recording:
-        """Lay these units out anew from ``start`` on, averaging ``factor`` samples."""
+        """Lay these units out anew, from their sample ``start`` on."""
         origins = self.units.bounds[which] + start
         units = self.units.take(which, lengths)
-        units = replace(
-            units,
-            onsets=units.onsets + (start + (factor - 1) / 2) / self.sfreq,
-            shifts=np.round(units.shifts / factor),
-        )
-        move = partial(_move, origins=origins, bounds=units.bounds, factor=factor)
-        readers = [partial(self._read_from, at, factor) for at in origins.tolist()]
-        rearranged = replace(
+        units = replace(units, onsets=units.onsets + start / self.sfreq)
+        readers = [partial(self._read_from, at) for at in origins.tolist()]
+        rearranged = self._moved(units, origins, join_readers(readers, units.bounds))
+        if not self.loaded:
+            return rearranged
+        parts = [read(0, n) for read, n in zip(readers, lengths.tolist(), strict=True)]
+        return replace(rearranged, read=array_reader(np.hstack(parts)), loaded=True)
+
+    def _read_from(self, origin: int, start: int, stop: int) -> np.ndarray:
+        return self.read(origin + start, origin + stop)
+
+    def _moved(
+        self, units: Units, origins: np.ndarray, read: Reader, factor: int = 1
+    ) -> Recording:
+        """Return a streamed recording on the time line of other ``units``.
+
+        They begin at ``origins`` on this one, and have one sample for each ``factor``.
+        """
+        move = partial(move_spans, origins=origins, bounds=units.bounds, factor=factor)
+        return replace(
             self,
-            read=join_readers(readers, units.bounds),
+            read=read,
             sfreq=self.sfreq / factor,
             segments=move(self.segments),
             units=units,
             loaded=False,
             silences={name: move(spans) for name, spans in self.silences.items()},
             cuts={reason: move(spans) for reason, spans in self.cuts.items()},
-            decim=max(1, self.decim // factor),
-            floor=max(NOISE_FLOOR, self.floor / factor),
         )
-        if not self.loaded:
-            return rearranged
-        parts = [read(0, n) for read, n in zip(readers, lengths.tolist(), strict=True)]
-        return replace(rearranged, read=array_reader(np.hstack(parts)), loaded=True)
-
-    def _read_from(self, origin: int, factor: int, start: int, stop: int) -> np.ndarray:
-        x = self.read(origin + factor * start, origin + factor * stop)
-        if factor == 1:
-            return x
-        return x.reshape(len(x), stop - start, factor) @ np.full(factor, 1 / factor)
-
-
-def _move(
-    spans: np.ndarray, origins: np.ndarray, bounds: np.ndarray, factor: int
-) -> np.ndarray:
-    """Carry rising spans over to units that began at ``origins``, now at ``bounds``."""
-    lengths = bounds[1:] - bounds[:-1]
-    first = spans[:, 1].searchsorted(origins, side="right")
-    counts = (spans[:, 0].searchsorted(origins + factor * lengths) - first).clip(0)
-    unit = np.repeat(np.arange(len(origins)), counts)
-    number = np.arange(len(unit)) + (first + counts - counts.cumsum())[unit]
-    # A new sample is kept only if all that it averages lie within the span.
-    within = (spans[number] - origins[unit, None] + [factor - 1, 0]) // factor
-    moved = within.clip(0, lengths[unit, None]) + bounds[unit, None]
-    return moved[moved[:, 1] > moved[:, 0]]

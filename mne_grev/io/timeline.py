@@ -12,7 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from ..core.blocks import Reader
+from ..core.blocks import Reader, chunk_length
+from ..core.decimation import REACH, decimate
 
 NO_SPANS = np.zeros((0, 2), int)
 
@@ -89,6 +90,50 @@ def join_readers(readers: Sequence[Reader], bounds: np.ndarray) -> Reader:
         return out
 
     return readers[0] if len(readers) == 1 else fetch
+
+
+@dataclass(frozen=True)
+class DecimatingReader:
+    """A reader at a lower rate, whose ``segments`` begin at ``starts`` in the old."""
+
+    read: Reader
+    n_channels: int
+    factor: int
+    segments: np.ndarray
+    starts: np.ndarray
+
+    def __call__(self, start: int, stop: int) -> np.ndarray:
+        """Filter the segments piece by piece, and leave zeros between them."""
+        out = np.zeros((self.n_channels, stop - start))
+        step = max(chunk_length(self.n_channels) // self.factor, 8 * REACH)
+        for number, low, high in overlapping(self.segments, start, stop):
+            first, last = self.segments[number].tolist()
+            origin = int(self.starts[number]) - self.factor * first
+            for begin in range(low, high, step):
+                end = min(begin + step, high)
+                before, after = min(REACH, begin - first), min(REACH, last - end)
+                x = self.read(
+                    origin + self.factor * (begin - before),
+                    origin + self.factor * (end + after),
+                )
+                mirrored = REACH - before, REACH - after
+                out[:, begin - start : end - start] = decimate(x, self.factor, mirrored)
+        return out
+
+
+def move_spans(
+    spans: np.ndarray, origins: np.ndarray, bounds: np.ndarray, factor: int
+) -> np.ndarray:
+    """Carry rising spans over to units that began at ``origins``, now at ``bounds``."""
+    lengths = bounds[1:] - bounds[:-1]
+    first = spans[:, 1].searchsorted(origins, side="right")
+    counts = (spans[:, 0].searchsorted(origins + factor * lengths) - first).clip(0)
+    unit = np.repeat(np.arange(len(origins)), counts)
+    number = np.arange(len(unit)) + (first + counts - counts.cumsum())[unit]
+    # A new sample is kept only if all that it stands for lie within the span.
+    within = (spans[number] - origins[unit, None] + [factor - 1, 0]) // factor
+    moved = within.clip(0, lengths[unit, None]) + bounds[unit, None]
+    return moved[moved[:, 1] > moved[:, 0]]
 
 
 def overlapping(

@@ -12,13 +12,15 @@ import numpy as np
 
 from ..core.blocks import MOST_BLOCKS, count_windows
 from ..core.workers import thread_count
-from ..io.recording import Recording
+from ..io.recording import LARGEST_COPY, Recording
 from ..results.links import Result, TrialResults
+from ..results.order import Order
 from ..results.records import Provenance, plain
+from ..results.scales import Arrays, choose_scale, main_scale
 from ..results.summary import count
 from ..utils.messages import MOST_NAMED, listing, warn
 from .design import Design
-from .measure import Arrays, Measurement
+from .measurement import Measurement
 from .memory import Job, check_job, result_size
 from .request import Prepared
 from .windows import Windows, each_part, measure_windows
@@ -42,32 +44,39 @@ def analyse(
     windows, recording = Windows.of(prepared), prepared.recording
     check_request(prepared, design, windows)
 
-    def measured(part: Recording) -> Measurement:
-        found = measure_windows(part, design, windows)
-        return (
-            replace(found, measures=found.measures | finish(found, part))
-            if finish
-            else found
-        )
-
-    if prepared.options.pool:
-        result = build_result(
-            kind, prepared, design, measured(recording), windows, settings
-        )
-        warn_of_nan([result.provenance], prepared.provenance)
-        return result
-    units, results = range(len(recording.units)), TrialResults[Kind]()
-    answers = each_part(
-        lambda unit: measured(recording.select([unit])), units, "Epochs"
-    )
-    for unit, found in enumerate(answers):
-        found = found or _nothing_measured(design, windows)
-        facts = _unit_facts(recording, unit)
+    parts = _measure_parts(prepared, design, windows)
+    for other in prepared.spared():
+        own = _measure_parts(other, design.for_other(other), windows)
+        parts = [
+            part.with_links(other.network.wanted, spared)
+            for part, spared in zip(parts, own, strict=True)
+        ]
+    results, pooled = TrialResults[Kind](), prepared.options.pool
+    for unit, found in enumerate(parts):
+        if finish:
+            data = recording if pooled else recording.select([unit])
+            found = replace(found, measures=found.measures | finish(found, data))
+        facts = None if pooled else _unit_facts(recording, unit)
         results.append(
             build_result(kind, prepared, design, found, windows, settings, facts)
         )
     warn_of_nan([result.provenance for result in results], prepared.provenance)
-    return results
+    return results[0] if pooled else results
+
+
+def _measure_parts(
+    prepared: Prepared, design: Design, windows: Windows | None
+) -> list[Measurement]:
+    """Measure all data together or, with ``pool=False``, each epoch or run."""
+    recording = prepared.recording
+    if prepared.options.pool:
+        return [measure_windows(recording, design, windows)]
+    answers = each_part(
+        lambda unit: measure_windows(recording.select([unit]), design, windows),
+        range(len(recording.units)),
+        "Epochs",
+    )
+    return [found or _nothing_measured(design, windows) for found in answers]
 
 
 def check_request(
@@ -81,12 +90,16 @@ def check_request(
     n_parts = n_units * (len(windows.starts) if windows else 1)
     n_outputs = design.n_outputs
     in_flight = 0 if n_parts == 1 else 3 * thread_count()
-    held = signals.held + (signals.held // signals.decim if signals.decim > 1 else 0)
+    finest, n_scales = design.scales[0], len(design.scales)
+    estimator, _ = design.estimator(finest)
+    held = signals.held
+    if design.scales[-1].decim > 1:
+        held += min(signals.size // max(2, finest.decim), max(held, LARGEST_COPY))
     held += result_size(
         len(network.names),
         n_outputs,
         n_parts + in_flight,
-        len(design.names),
+        len(design.names) * (1 if n_scales == 1 else 2 * n_scales + 2),
         design.keep_terms,
     )
     share = (
@@ -97,13 +110,13 @@ def check_request(
         held += math.ceil(3 * share * signals.size * thread_count())
     job = Job(
         network,
-        int(np.max(design.orders.order)),
-        math.ceil(share * signals.size / signals.decim),
+        finest.lags,
+        math.ceil(share * signals.size / finest.decim),
         n_blocks=MOST_BLOCKS if design.by_block else 1,
         n_spans=math.ceil(len(signals.segments) / n_units),
-        n_freqs=design.estimator.n_freqs,
-        n_outputs=design.estimator.n_freqs if design.directed else n_outputs,
-        n_ways=1 + design.reverse,
+        n_freqs=estimator.n_freqs,
+        n_outputs=estimator.n_freqs if design.directed else n_outputs,
+        n_ways=1 + (design.reverse or design.lacks_evidence),
     )
     check_job(job, thread_count(), held, at_once=n_parts > 1)
 
@@ -144,7 +157,8 @@ def _as_json(value: object) -> object:
 
 def _nothing_measured(design: Design, windows: Windows | None) -> Measurement:
     shape = design.shape + (windows.starts.shape if windows else ())
-    measures = {name: np.full(shape, np.nan) for name in design.names}
+    names = design.names + (["rate", "order"] if len(design.scales) > 1 else [])
+    measures = {name: np.full(shape, np.nan) for name in names}
     return Measurement(measures, n_skipped=len(windows.starts) if windows else 1)
 
 
@@ -158,20 +172,20 @@ def build_result(
     facts: Mapping[str, Any] | None = None,
 ) -> Kind:
     """Give measures their axes and records, with any further settings and facts."""
-    selection, recording, orders = (
-        prepared.request.selection,
-        prepared.recording,
-        design.orders,
-    )
+    selection, coarsest = prepared.request.selection, design.scales[-1]
     provenance = replace(
-        prepared.provenance, order_at_ceiling=orders.at_ceiling, **facts or {}
+        prepared.provenance,
+        order_at_ceiling=coarsest.at_ceiling and len(design.scales) == 1,
+        **facts or {},
     )
-    max_order = orders.ceiling and orders.ceiling * recording.decim
+    max_order = coarsest.ceiling and coarsest.ceiling * coarsest.decim
     return kind(
         measures=measured.measures,
         names=list(design.network.names),
-        sfreq=recording.sfreq,
-        order=orders.order * recording.decim,
+        sfreq=design.sfreq,
+        order=stated_order(design, measured.ladder, prepared.options.per_pair),
+        ladder=deepcopy(measured.ladder),
+        by_scale=measured.by_scale,
         times=windows.times.copy() if windows else None,
         positions=deepcopy(selection.positions),
         ch_types=selection.ch_types and list(selection.ch_types),
@@ -179,6 +193,16 @@ def build_result(
         provenance=record_measuring(provenance, measured, windows is not None),
         **(design.axis.fields if design.axis else {}),
     )
+
+
+def stated_order(design: Design, ladder: Arrays, per_pair: bool) -> int | np.ndarray:
+    """Return a result's ``order``: each pair's, or the highest at the main scale."""
+    scale = design.scales[main_scale(ladder)]
+    if not per_pair:
+        return Order.at(int(np.max(scale.order)) * scale.decim, scale.decim)
+    if "asymmetry" in ladder:
+        return np.take_along_axis(ladder["order"], choose_scale(ladder)[None], 0)[0]
+    return scale.order * scale.decim
 
 
 def record_measuring(

@@ -2,18 +2,29 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from ..core.estimators import Estimator, Regression, StateSpace
+from ..core.frames import evenly
 from ..core.reversal import ReversalTests
 from ..core.spectral import DirectedSpectra
+from ..results.scales import Arrays, main_scale, reach, scale_weights
+from ..utils.messages import warn
 from .frequencies import FrequencyAxis
+from .measure import measure
+from .moments import TooLittleDataError
 from .network import Network
-from .order import Orders, choose_order
+from .options import Options
+from .order import MOST_DIRECT_LAGS, Scale, choose_scales, plain_scale
 from .request import Prepared
+
+# So many single epochs show the scale of a link that one epoch can show.
+_EPOCHS_JUDGED = 8
 
 
 @dataclass(frozen=True)
@@ -24,16 +35,23 @@ class Design:
     ----------
     network : Network
         The nodes and links.
-    orders : Orders
-        The order of the models, and how it was chosen.
+    scales : list of Scale
+        The rates and orders of the models, from the finest on.
+    sfreq : float
+        The rate of the input.
     axis : FrequencyAxis | None
         The frequencies or bands, or None for temporal GC.
-    estimator : Regression | StateSpace | Spectral
-        The kind of GC.
-    filled : ndarray | None
-        The entries of the frequency axis that it gives; the rest hold no data.
+    by_state : bool
+        Whether temporal GC derives the reduced model from the full one.
     withheld : ndarray of bool, shape (n_nodes, n_nodes)
         The links that an equipment delay may explain.
+    empty : ndarray of bool, shape (n_nodes, n_nodes, n_outputs) | None
+        The frequencies or bands that a filter took out of a link's signals.
+    bandwidth : float | None
+        The frequency above which no signal holds anything, in Hz.
+    evidence : dict of ndarray
+        What chooses among the scales; see :mod:`mne_grev.results.scales`. If there are
+        several and this is empty, measuring finds it.
     test : {"robust", "f", "pegc"} | None
         The test of the GC.
     reverse : bool
@@ -45,11 +63,14 @@ class Design:
     """
 
     network: Network
-    orders: Orders
+    scales: list[Scale]
+    sfreq: float
     axis: FrequencyAxis | None
-    estimator: Estimator
-    filled: np.ndarray | None
+    by_state: bool
     withheld: np.ndarray
+    empty: np.ndarray | None = None
+    bandwidth: float | None = None
+    evidence: Arrays = field(default_factory=dict)
     test: str | None = None
     reverse: bool = False
     directed: bool = False
@@ -57,27 +78,118 @@ class Design:
 
     @classmethod
     def of(
-        cls, prepared: Prepared, orders: Orders | None = None, **wanted: Any
+        cls,
+        prepared: Prepared,
+        in_parts: bool = False,
+        decims: Sequence[int] = (),
+        **wanted: Any,
     ) -> Design:
-        """Choose the order, unless it is given. ``wanted`` are the last four fields."""
-        options, axis, recording = (
-            prepared.options,
-            prepared.request.axis,
-            prepared.recording,
+        """Choose the scales and orders. ``wanted`` are the last four fields.
+
+        Data that will be measured ``in_parts``, as windows and single epochs are too,
+        have each pair's scale chosen here from all parts together. ``decims`` are the
+        factors of a ladder that is already known.
+        """
+        options, axis = prepared.options, prepared.request.axis
+        recording, network = prepared.recording, prepared.network
+        scales = choose_scales(recording, network, options, axis, decims)
+        _warn_at_ceiling(scales[-1], options)
+        design = cls(
+            network,
+            scales,
+            recording.sfreq,
+            axis,
+            options.estimator == "state_space",
+            _withheld(prepared),
+            _empty(prepared, scales[0].decim),
+            prepared.provenance.bandwidth,
+            **wanted,
         )
-        orders = orders or choose_order(recording, prepared.network, options)
-        estimator: Estimator
-        if axis is None:
-            by_state = options.estimator == "state_space"
-            estimator, filled = StateSpace() if by_state else Regression(), None
-        else:
-            estimator, filled = axis.estimator(
-                recording.sfreq / recording.decim, prepared.provenance.bandwidth
+        in_parts = in_parts or bool(options.window) or not options.pool
+        if len(scales) == 1 or not (axis or in_parts or options.conditional):
+            return design
+        design = replace(design, evidence=design._find_evidence(prepared))
+        # A group may need a coarser scale than this recording does, but never a finer.
+        return design.at_chosen_scales(and_coarser=True) if axis else design
+
+    def for_other(self, prepared: Prepared) -> Design:
+        """Return the same design for another version of the data, at its own orders."""
+        wanted = ("test", "reverse", "directed", "keep_terms")
+        return Design.of(
+            prepared,
+            decims=self.decims,
+            **{name: getattr(self, name) for name in wanted},
+        )
+
+    @property
+    def decims(self) -> list[int]:
+        """The factor by which each scale's rate is below that of the input."""
+        return [scale.decim for scale in self.scales]
+
+    def _find_evidence(self, prepared: Prepared) -> Arrays:
+        """Judge the scales by pairwise models of all data.
+
+        Conditional models could not judge: at too coarse a scale a mediator hides
+        less, and an indirect link would choose just that scale.
+        """
+        recording, scales = prepared.recording, self.scales
+        network = self.network.pairwise()
+        if prepared.options.conditional:
+            scales = choose_scales(
+                recording, network, prepared.options, self.axis, self.decims
             )
-        withheld = _withheld(prepared)
-        return cls(
-            prepared.network, orders, axis, estimator, filled, withheld, **wanted
+        if self.axis:
+            return {"needed": np.array([scale.needed for scale in scales], int)}
+        pairwise = Design(network, scales, self.sfreq, None, False, self.withheld)
+        ladders = [measure(recording, pairwise).ladder]
+        if not prepared.options.pool:  # a link may point another way in each epoch
+            for unit in evenly(np.unique(recording.segment_units), _EPOCHS_JUDGED):
+                with suppress(TooLittleDataError):
+                    ladders.append(measure(recording.select([unit]), pairwise).ladder)
+        return {
+            name: sum(ladder[name] for ladder in ladders)
+            for name in ("count", "asymmetry", "strength")
+        }
+
+    def ladder(self, evidence: Arrays) -> Arrays:
+        """Return what a result keeps of the scales, given the evidence for each."""
+        decims, pairs = np.array(self.decims), self.network.pairs
+        orders = np.array([scale.order * scale.decim * pairs for scale in self.scales])
+        return {
+            "decim": decims,
+            "order": orders,
+            "count": np.ones_like(orders),
+            **evidence,
+        }
+
+    def weights(self, evidence: Arrays) -> np.ndarray:
+        """Return each scale's share in each link; see :func:`scale_weights`."""
+        axis = self.axis.fields if self.axis else {}
+        return scale_weights(
+            self.ladder(evidence), self.sfreq, axis.get("freqs"), axis.get("bands")
         )
+
+    def at_chosen_scales(self, and_coarser: bool = False) -> Design:
+        """Leave out the models that no link is read from."""
+        if len(self.scales) == 1:
+            return self
+        weights = self.weights(self.evidence)
+        used = weights.reshape(*weights.shape[:3], -1).sum(axis=-1) > 0
+        if and_coarser:
+            used = np.logical_or.accumulate(used)
+        scales = [
+            replace(scale, order=scale.order * own)
+            for scale, own in zip(self.scales, used, strict=True)
+        ]
+        return replace(self, scales=scales)
+
+    def estimator(self, scale: Scale) -> tuple[Estimator, np.ndarray | None]:
+        """Return the kind of GC at a scale, and the frequencies or bands it gives."""
+        if self.axis is None:
+            return StateSpace() if self.by_state else Regression(), None
+        rates = self.sfreq / np.array([self.scales[0].decim, scale.decim])
+        served = reach(rates, self.axis.tops, fade=False)[int(rates[1] < rates[0])]
+        return self.axis.estimator(rates[1], served > 0, self.bandwidth)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -90,9 +202,14 @@ class Design:
         return len(self.axis) if self.axis else 1
 
     @property
+    def lacks_evidence(self) -> bool:
+        """Whether measuring has to judge the scales, which takes a reversal."""
+        return len(self.scales) > 1 and not self.evidence
+
+    @property
     def by_block(self) -> bool:
         """Whether the moments must be kept block by block."""
-        return self.reverse or self.test == "robust"
+        return self.reverse or self.lacks_evidence or self.test == "robust"
 
     @property
     def names(self) -> list[str]:
@@ -106,6 +223,48 @@ class Design:
                 *list(ReversalTests.__annotations__)[1:],
             ]
         return names + list(DirectedSpectra._fields) if self.directed else names
+
+
+def best_single_scale(prepared: Prepared) -> Scale:
+    """Return the rate and order of the one plain model that suits the data best."""
+    options = prepared.options
+    if options.has_ladder and (options.max_order or np.inf) > MOST_DIRECT_LAGS:
+        design = Design.of(prepared, in_parts=True)
+        best = design.scales[main_scale(design.ladder(design.evidence))]
+        most = options.max_order and min(options.max_order, best.lags * best.decim)
+        options = replace(options, decim=best.decim, max_order=most)
+    scale = plain_scale(prepared.recording, prepared.network, options)
+    _warn_at_ceiling(scale, prepared.options)
+    return scale
+
+
+def _warn_at_ceiling(scale: Scale, options: Options) -> None:
+    if (
+        options.max_order
+        and scale.at_ceiling
+        and scale.lags >= options.max_order // scale.decim
+    ):
+        warn(
+            f"The order chosen by {str(options.order).upper()} is at its ceiling, "
+            f"max_order={options.max_order}. Longer delays are not modelled: raise "
+            "max_order, or leave it out."
+        )
+
+
+def _empty(prepared: Prepared, decim: int) -> np.ndarray | None:
+    """Mark the frequencies or bands of each link that either of its nodes lacks."""
+    axis, recording = prepared.request.axis, prepared.recording
+    if axis is None:
+        return None
+    nyquist = [(recording.sfreq / decim / 2, np.inf)]
+    by_signal = np.array(
+        [
+            axis.lost_to(recording.gaps.get(name, []) + nyquist)
+            for name in recording.names
+        ]
+    )
+    lacks = np.array([by_signal[own].any(axis=0) for own in prepared.network.members])
+    return lacks[:, None] | lacks
 
 
 def _withheld(prepared: Prepared) -> np.ndarray:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ..core.estimators import Spectral
-from ..results.axes import SLACK, Bands, band_weights, check_bands
+from ..results.axes import MOSTLY, SLACK, Bands, band_weights, check_bands
+from ..results.scales import band_tops
 from ..utils.checks import check_memory, check_positive
 
 # The default spacing in Hz, and the fewest steps that it leaves up to Nyquist.
@@ -27,11 +29,14 @@ class FrequencyAxis:
         The bands that they are averaged into.
     midpoints : tuple of str
         The bands too narrow for the grid. Their midpoints are the last frequencies.
+    named : bool
+        Whether the caller named the lowest frequencies, or they are just the default.
     """
 
     freqs: np.ndarray
     bands: Bands | None = None
     midpoints: tuple[str, ...] = ()
+    named: bool = True
 
     def __len__(self) -> int:
         return len(self.bands or self.freqs)
@@ -41,40 +46,65 @@ class FrequencyAxis:
         """The result's ``freqs`` or ``bands``."""
         return {"bands": self.bands} if self.bands else {"freqs": self.freqs}
 
+    @property
+    def tops(self) -> np.ndarray:
+        """The highest frequency of each entry."""
+        return np.asarray(band_tops(self.freqs, self.bands))
+
+    @property
+    def slowest(self) -> float:
+        """The lowest frequency that was asked for by name, or inf."""
+        lows = self.freqs
+        if self.bands:  # a band from 0 Hz has its weight in its upper octaves
+            lows = np.array([low or high / 8 for low, high in self.bands.values()])
+        return float(lows.min(initial=np.inf, where=(lows > 0) & self.named))
+
     def estimator(
-        self, sfreq: float, bandwidth: float | None = None
+        self,
+        sfreq: float,
+        wanted: np.ndarray | bool = True,
+        bandwidth: float | None = None,
     ) -> tuple[Spectral, np.ndarray]:
         """Return the estimator for models at this rate, and the entries that it fills.
 
-        Frequencies above ``bandwidth`` hold no data, and are left out.
+        Those are the ``wanted`` ones below Nyquist and any ``bandwidth``. Above that,
+        a band's GC counts as 0.
         """
-        limit = sfreq / 2 if bandwidth is None else bandwidth
+        limit = min(sfreq / 2, bandwidth or np.inf)
+        held = self.freqs <= limit + SLACK
         if self.bands is None:
-            filled = np.flatnonzero(self.freqs <= limit + SLACK)
+            filled = np.flatnonzero(held & wanted)
             estimator = Spectral(2 * np.pi / sfreq * self.freqs[filled])
         else:
-            weights = self._weights(self.bands, limit)
+            weights = self._weights * held[:, None] * wanted
             used, filled = weights.any(axis=1), np.flatnonzero(weights.any(axis=0))
             omega = 2 * np.pi / sfreq * self.freqs[used]
             estimator = Spectral(omega, weights[used][:, filled])
         if not len(filled):
             raise ValueError(
                 f"The data hold nothing above {limit:.4g} Hz, where all the "
-                "frequencies asked for lie. Ask for lower ones, or pass decim=1 to "
-                "analyse the whole band."
+                "frequencies asked for lie. Ask for lower ones, or pass an integer "
+                "order, without decim, to model the whole band."
             )
         return estimator, filled
 
-    def _weights(self, bands: Bands, limit: float) -> np.ndarray:
+    def lost_to(self, gaps: list[tuple[float, float]]) -> np.ndarray:
+        """Mark the frequencies within these gaps, or the bands that mostly are."""
+        low, high = np.array(gaps).T[..., None]
+        lost = ((self.freqs > low + SLACK) & (self.freqs < high)).any(axis=0)
+        return lost if self.bands is None else lost @ self._weights > MOSTLY
+
+    @cached_property
+    def _weights(self) -> np.ndarray:
         """Weight the frequencies. A narrow band's midpoint serves that band alone."""
+        assert self.bands is not None
         n_grid = len(self.freqs) - len(self.midpoints)
-        weights = np.zeros((len(self.freqs), len(bands)))
-        for column, (name, band) in enumerate(bands.items()):
+        weights = np.zeros((len(self.freqs), len(self.bands)))
+        for column, (name, band) in enumerate(self.bands.items()):
             if name in self.midpoints:
-                row = n_grid + self.midpoints.index(name)
-                weights[row, column] = self.freqs[row] <= limit
+                weights[n_grid + self.midpoints.index(name), column] = 1
             else:
-                own = band_weights(self.freqs[:n_grid], {name: band}, limit)
+                own = band_weights(self.freqs[:n_grid], {name: band})
                 weights[:n_grid, column] = own[:, 0]
         return weights
 
@@ -124,7 +154,7 @@ def make_axis(
         else _in_range("freqs", freqs, sfreq)
     )
     if bands is None:
-        return FrequencyAxis(grid)
+        return FrequencyAxis(grid, named=freqs is not None or bool(fmin))
     bands = check_bands(bands, sfreq)
     if freqs is None:  # fmin and fmax must not change a band's value
         grid = _grid(sfreq, None, None, freq_step)

@@ -16,7 +16,7 @@ from ..preprocessing.spectrum import Spectrum
 from .moments import sum_moments
 from .network import Network, Usable
 from .options import Options
-from .order import choose_order
+from .order import descend, plain_scale
 from .selection import Selection
 
 
@@ -45,9 +45,9 @@ class Orthogonalize(Step):
             given_nodes=np.ones(n, bool),
         )
         whole = replace(self.options, per_pair=False, window=None, step=None, pool=True)
-        order = int(choose_order(recording, joint, whole).order)
-        recording = recording.decimated(recording.decim)
-        moments = sum_moments(recording, joint, order)
+        own = plain_scale(recording, joint, whole)
+        (recording,) = descend(recording, [own.decim])
+        moments = sum_moments(recording, joint, int(own.order))
         usable = Usable.of(joint, moments, recording.silent_channels())
         matrix = np.eye(recording.n_channels)
         for models in usable.batches(joint.pairs, 1):

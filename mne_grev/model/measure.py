@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,42 +17,14 @@ from ..core.pegc import predictive_error_test
 from ..core.reversal import Terms, asymmetry, error_terms, reversal_tests
 from ..core.spectral import directed_spectra
 from ..io.recording import Recording
-from .design import Design
-from .moments import check_amount, sum_moments
+from ..results.scales import Arrays
+from .measurement import Measurement, join_scales
+from .moments import TooLittleDataError, check_amount, each_order
 from .network import Usable
+from .order import Scale, descend
 
-Arrays = dict[str, np.ndarray]
-
-
-@dataclass(frozen=True)
-class Measurement:
-    """The measures of a recording or a part of it, and what they rest on.
-
-    Attributes
-    ----------
-    measures : dict of ndarray, shape (n_nodes, n_nodes, ...)
-        The measures, NaN where not computed. If a delay may explain some links,
-        "withheld" is 1 for those.
-    flat, copies : list
-        The names of the signals, and of the pairs, that could not be used.
-    n_samples, n_blocks : int
-        The number of predicted samples, and of blocks.
-    terms : dict of Terms
-        With ``keep_terms``, those of "gc", "net_gc", "mtrgc" and "trgc".
-    shares : ndarray, shape (..., n_blocks) | None
-        With ``keep_terms``, each block's share of the samples.
-    n_skipped : int
-        The number of windows with too little clean data.
-    """
-
-    measures: Arrays
-    flat: list[str] = field(default_factory=list)
-    copies: list[list[str]] = field(default_factory=list)
-    n_samples: int = 0
-    n_blocks: int = 0
-    terms: dict[str, Terms] = field(default_factory=dict)
-    shares: np.ndarray | None = None
-    n_skipped: int = 0
+if TYPE_CHECKING:
+    from .design import Design
 
 
 def measure(
@@ -62,44 +35,67 @@ def measure(
     ``unit_blocks`` holds a rising block number for each unit, in place of blocks of
     equal size. The terms then have an entry for each number, 0 where it has no data.
     """
-    recording = recording.decimated(recording.decim)
-    network, order = design.network, design.orders.order
-    pairs_by_order = (
-        {order: network.pairs}
-        if isinstance(order, int)
-        else {own: order == own for own in np.unique(order[order > 0]).tolist()}
-    )
-    measured = Measurement(
-        {name: np.full(design.shape, np.nan) for name in design.names}
-    )
-    for own, pairs in pairs_by_order.items():
-        spans = recording.spans(own)
-        check_amount(recording, spans, own, network.model_size)
-        blocks = _blocks(recording, spans, own, design, unit_blocks)
-        moments = sum_moments(recording, network, own, [b for b in blocks if len(b)])
-        usable = Usable.of(network, moments, recording.silent_channels())
-        most = batch_size(
-            own, network.model_size, len(moments.counts), design.n_outputs
-        )
-        measured = _noting(measured, usable, moments)
-        if batches := usable.batches(pairs, most):
-            links = _estimate(recording, moments, batches, design)
-            values, terms = link_measures(links, moments.shares)
-            if design.directed:
-                values |= directed_measures(
-                    moments, batches[0], design.estimator, recording.scale
-                )
-            for name, dense in measured.measures.items():
-                _scatter(dense, values[name], links.ends, network.wanted, design.filled)
-            if design.keep_terms:
-                present = np.array([len(block) > 0 for block in blocks])
-                measured = _with_terms(
-                    measured, terms, links.ends, present, moments, design
-                )
+    asked = design
+    if design.lacks_evidence:
+        design = replace(design, reverse=True, test=design.test or "f")
+    lowered = descend(recording, [scale.decim for scale in design.scales])
+    parts: list[Measurement] = []
+    for scale, own in zip(design.scales, lowered, strict=True):
+        try:
+            parts.append(_measure_scale(own, design, scale, unit_blocks))
+        except TooLittleDataError:
+            if not parts:
+                raise
+            parts.append(_unmeasured(design))  # a window that marked spans have cut
+    measured = parts[0] if len(parts) == 1 else join_scales(parts, asked)
+    if design.empty is not None:
+        for values in measured.measures.values():
+            values[design.empty] = np.nan
     if design.withheld.any():
         gc = measured.measures["gc"]
         withheld = design.withheld.reshape(gc.shape[:2] + (1,) * (gc.ndim - 2))
         measured.measures["withheld"] = np.where(np.isnan(gc), np.nan, withheld)
+    return measured
+
+
+def _unmeasured(design: Design) -> Measurement:
+    return Measurement({name: np.full(design.shape, np.nan) for name in design.names})
+
+
+def _measure_scale(
+    recording: Recording, design: Design, scale: Scale, unit_blocks: np.ndarray | None
+) -> Measurement:
+    """Measure the links at one scale, in a recording at its rate."""
+    network, measured = design.network, _unmeasured(design)
+    orders, (estimator, filled) = scale.order * network.pairs, design.estimator(scale)
+    if not orders.any():
+        return measured
+    spans = recording.spans(scale.lags)
+    check_amount(recording, spans, scale.lags, network.model_size)
+    blocks = _blocks(recording, spans, scale.lags, design, unit_blocks)
+    present = np.array([len(block) > 0 for block in blocks])
+    blocks, usable = [block for block in blocks if len(block)], None
+    for pairs, moments in each_order(recording, network, orders, scale.lags, blocks):
+        if usable is None:  # these moments hold all pairs
+            usable = Usable.of(network, moments, recording.silent_channels())
+        measured = _noting(measured, usable, moments)
+        most = batch_size(
+            moments.order, network.model_size, len(blocks), design.n_outputs
+        )
+        if not pairs.any() or not (batches := usable.batches(pairs, most)):
+            continue
+        links = _estimate(recording, moments, batches, design, estimator)
+        values, terms = link_measures(links, moments.shares)
+        if design.directed:
+            values |= directed_measures(moments, batches[0], estimator, recording.scale)
+        for name, dense in measured.measures.items():
+            _scatter(dense, values[name], links.ends, network.wanted, filled)
+        if design.keep_terms:
+            shares = np.zeros(len(present))
+            shares[present] = moments.shares
+            measured = replace(measured, shares=shares)
+            for name, own in terms.items():
+                _add_terms(measured, name, own, links.ends, network.wanted, filled)
     return measured
 
 
@@ -167,12 +163,11 @@ def _estimate(
     moments: Moments,
     batches: list[Models],
     design: Design,
+    estimator: Estimator,
 ) -> LinkEstimates:
     """Estimate GC and test it. The predictive-error test reads the data again."""
     test, reverse = design.test, design.reverse
-    links = estimate_links(
-        moments, batches, design.estimator, test=test, reverse=reverse
-    )
+    links = estimate_links(moments, batches, estimator, test=test, reverse=reverse)
     if test != "pegc":
         return links
     p_values = predictive_error_test(moments, batches, recording.read, reverse)
@@ -207,27 +202,22 @@ def _noting(measured: Measurement, usable: Usable, moments: Moments) -> Measurem
     )
 
 
-def _with_terms(
+def _add_terms(
     measured: Measurement,
-    terms: dict[str, Terms],
+    name: str,
+    terms: Terms,
     ends: np.ndarray,
-    present: np.ndarray,
-    moments: Moments,
-    design: Design,
-) -> Measurement:
-    """Add the terms as dense arrays, with zeros for blocks that are not present."""
-    gc = measured.measures["gc"]
-    computed = np.isfinite(gc).reshape(*gc.shape[:2], -1).sum(axis=-1) > 0
-    dense = {}
-    for name, (influence, unsteady) in terms.items():
-        padded = np.zeros((*influence.shape[:-1], len(present)), np.float32)
-        padded[..., present] = influence
-        dense[name] = Terms(
-            np.zeros((*gc.shape, len(present)), np.float32), np.zeros(gc.shape)
-        )
-        unsteady = np.broadcast_to(unsteady, influence.shape[:-1])
-        for out, values in zip(dense[name], (padded, unsteady), strict=True):
-            _scatter(np.asarray(out), values, ends, computed, design.filled)
-    shares = np.zeros(len(present))
-    shares[present] = moments.shares
-    return replace(measured, terms=dense, shares=shares)
+    wanted: np.ndarray,
+    filled: np.ndarray | None,
+) -> None:
+    """Put some links' terms into dense arrays, with zeros for the absent blocks."""
+    assert measured.shares is not None
+    shape, present = measured.measures["gc"].shape, measured.shares > 0
+    if name not in measured.terms:
+        by_block = np.zeros((*shape, len(present)), np.float32)
+        measured.terms[name] = Terms(by_block, np.zeros(shape))
+    padded = np.zeros((*terms.influence.shape[:-1], len(present)), np.float32)
+    padded[..., present] = terms.influence
+    unsteady = np.broadcast_to(terms.unsteady, padded.shape[:-1])
+    for out, values in zip(measured.terms[name], (padded, unsteady), strict=True):
+        _scatter(np.asarray(out), values, ends, wanted, filled)

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from ..core.blocks import count_windows
-from ..core.moments import Moments, accumulate
+from ..core.moments import Moments
+from ..core.sums import Sums
 from ..core.workers import thread_count
 from ..io.recording import Recording
 from .memory import Job, check_job
@@ -39,24 +42,41 @@ def check_amount(recording: Recording, spans: np.ndarray, order: int, m: int) ->
         )
 
 
-def sum_moments(
-    recording: Recording,
-    network: Network,
-    order: int,
-    blocks: list[np.ndarray] | None = None,
-) -> Moments:
-    """Sum the moments: of each of these ``blocks`` of spans, or of all data as one."""
+def sum_moments(recording: Recording, network: Network, order: int) -> Moments:
+    """Sum the moments of all data as one block."""
     spans = recording.spans(order)
     check_amount(recording, spans, order, network.model_size)
-    blocks = blocks or [spans]
-    job = Job(network, order, recording.size, len(blocks), len(spans))
+    sums = _sum(recording, network, order, [spans])
+    return sums.moments(intercept=len(spans) == 1, n_means=len(spans))
+
+
+def each_order(
+    recording: Recording,
+    network: Network,
+    orders: np.ndarray,
+    lags: int,
+    blocks: list[np.ndarray],
+) -> Iterator[tuple[np.ndarray, Moments]]:
+    """Yield the pairs of nodes of each order with their moments, from one pass.
+
+    The first moments have all ``lags`` and all signals, whether or not a pair has
+    that order.
+    """
+    sums = _sum(recording, network, lags, blocks)
+    n_spans = len(sums.plain.spans)
+    # Where epochs overlap, the next one predicts the samples at the end of this one.
+    extend = bool(recording.units.shifts.min() == np.inf)
+    for order in sorted({lags, *np.unique(orders).tolist()} - {0}, reverse=True):
+        pairs, own = orders == order, sums
+        if order < lags:
+            needed = network.fitted_together(pairs) & (sums.plain.lookup >= 0)
+            own = sums.lowered(order, needed, extend)
+        yield pairs, own.moments(intercept=n_spans == 1, n_means=n_spans)
+
+
+def _sum(
+    recording: Recording, network: Network, order: int, blocks: list[np.ndarray]
+) -> Sums:
+    job = Job(network, order, recording.size, len(blocks), len(recording.segments))
     check_job(job, thread_count(), recording.held)
-    return accumulate(
-        recording.read,
-        blocks,
-        order,
-        network.signal_pairs,
-        intercept=len(spans) == 1,
-        n_means=len(spans),
-        floor=recording.floor,
-    )
+    return Sums.of(recording.read, blocks, order, network.signal_pairs)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -99,6 +99,18 @@ class Network:
         sizes = [len(members) for members in self.members]
         nodes[np.concatenate(self.members)] = np.repeat(np.arange(len(sizes)), sizes)
         return nodes
+
+    def fitted_together(self, pairs: np.ndarray) -> np.ndarray:
+        """Mark the pairs of signals that the models of these pairs of nodes join."""
+        joined = np.pad(pairs | np.eye(len(pairs), dtype=bool), (0, 1))
+        given = np.append(self.given_nodes, True)
+        joined |= given | given[:, None]
+        return joined[np.ix_(self.signal_nodes, self.signal_nodes)]
+
+    def pairwise(self) -> Network:
+        """Return the same links, conditioned on nothing."""
+        no_nodes = np.zeros_like(self.given_nodes)
+        return replace(self, given_nodes=no_nodes, given=self.given[:0])
 
     @cached_property
     def model_size(self) -> int:

@@ -9,9 +9,10 @@ from typing import Any, TypedDict
 
 import numpy as np
 
-from ..core.fit import CRITERIA
+from ..core.order import CRITERIA
 from ..preprocessing.delays.step import check_align
 from ..preprocessing.spectrum import Mains
+from ..results.order import Order
 from ..results.significance import CORRECTIONS
 from ..results.verdicts import RULES
 from ..utils.checks import check_alpha, check_integer, check_option, check_positive
@@ -32,7 +33,6 @@ class Options:
     """What the caller asked for; see :func:`mne_grev.granger` for their meaning.
 
     ``spectral`` asks for GC by frequency even without ``freqs`` or ``bands``.
-    ``shared_decim`` is what ``decim="auto"`` resolves to in a study with one order.
     """
 
     picks: Any = None
@@ -49,7 +49,6 @@ class Options:
     names: Sequence[Any] | None = None
     events: Any = None
     decim: int | str = "auto"
-    shared_decim: int | None = None
     order: int | str = "bic"
     max_order: int | None = None
     per_pair: bool = False
@@ -86,6 +85,18 @@ class Options:
         self._check_cleaning()
         self._check_values()
         self._check_combinations()
+
+    @property
+    def has_ladder(self) -> bool:
+        """Whether each pair chooses its own rate and order."""
+        return self.decim == "auto" and isinstance(self.order, str)
+
+    @property
+    def plain_decim(self) -> int:
+        """The decimation of a plain model: as given, or that which its order is for."""
+        if not isinstance(self.decim, str):
+            return self.decim
+        return self.order.decim if isinstance(self.order, Order) else 1
 
     @property
     def in_source_space(self) -> bool:

@@ -17,7 +17,12 @@ from ..io.base import Input
 from ..io.head_models import inverse_name
 from ..io.recording import Recording, Status
 from ..io.timeline import NO_SPANS, in_order
-from ..preprocessing.channels import PredictableChannels, UnstableChannels, UnusedInputs
+from ..preprocessing.channels import (
+    FilteredBands,
+    PredictableChannels,
+    UnstableChannels,
+    UnusedInputs,
+)
 from ..preprocessing.delays.step import Delays
 from ..preprocessing.drift import Differences, Drift, Trend
 from ..preprocessing.evoked import Evoked
@@ -28,13 +33,13 @@ from ..preprocessing.samples import Crop, read_samples
 from ..preprocessing.spatial import Components, NodeSignals, Projectors, Regions
 from ..preprocessing.transients import Transients
 from ..results.records import Excluded, Provenance, Settings, plain
-from ..utils.messages import MOST_NAMED, listing, logger
+from ..utils.messages import MOST_NAMED, listing, logger, warn
 from .frequencies import FrequencyAxis, make_axis
 from .leakage import Orthogonalize
 from .memory import Job, check_job, result_size
 from .network import Network
 from .options import Options
-from .rate import Rate
+from .order import MOST_DIRECT_LAGS
 from .selection import Selection, component_counts, resolve_regions, select
 
 # What files hold in place of a subject's name.
@@ -70,6 +75,25 @@ class Prepared:
     def options(self) -> Options:
         """The keywords."""
         return self.request.options
+
+    def spared(self) -> Iterator[Prepared]:
+        """Yield the data without each step that some links are spared, for those links.
+
+        Where two of these have a link, the later one is right.
+        """
+        wanted = self.network.wanted
+        for step in self.pipeline.steps if self.pipeline.apart else ():
+            links = step.spares(self.network.names)
+            if links is not None and (links := links & wanted).any():
+                others = self.pipeline.without(step)
+                pipeline, recording = others.fit_apply(self.request.read(others))
+                network = replace(self.network, wanted=links)
+                other = replace(
+                    self, pipeline=pipeline, recording=recording, network=network
+                )
+                yield other
+                yield from other.spared()
+                wanted = wanted & ~links
 
 
 @dataclass(frozen=True)
@@ -113,9 +137,12 @@ class Request:
             "auto",
         ):
             delays = Delays.of(data, projection.channels, options.align)
-        drift = None if options.detrend == "auto" else options.detrend == "local"
-        if options.difference and drift is None:
-            drift = False
+        drift = None
+        if options.detrend == "local" or (
+            options.detrend == "auto" and not options.difference
+        ):
+            slowest = self.axis.slowest if self.axis else np.inf
+            drift = Drift(options.detrend == "local", options.remove_evoked, slowest)
         steps = [
             Overlap() if options.pool else None,
             UnstableChannels(),
@@ -124,18 +151,22 @@ class Request:
             Projectors(projection, channels),
             Trend(options.degree) if options.degree else None,
             LineNoise(),
-            Drift(drift, options.remove_evoked),
+            drift,
             Differences(options.difference) if options.difference else None,
             PredictableChannels(),
             Evoked(options.pool) if options.remove_evoked else None,
             Crop(options.tmin, options.tmax),
             UnusedInputs() if options.takes_all_channels else None,
-            Rate(options, self.axis, delays is not None and bool(delays.record.delays)),
             self._nodes() if self.selection.grouped else None,
             Orthogonalize(self.selection, options) if options.orthogonalize else None,
+            FilteredBands(low_passes=options.has_ladder, notches=self.axis is not None),
         ]
         mains = options.mains(data.sfreq, data.info.get("line_freq"))
-        return Pipeline([step for step in steps if step is not None], mains)
+        joined = self.selection.grouped or options.conditional or options.orthogonalize
+        mixed = projection.matrices or (delays is not None and delays.record.patterns)
+        return Pipeline(
+            [step for step in steps if step is not None], mains, not (joined or mixed)
+        )
 
     def _nodes(self) -> NodeSignals:
         selection, options = self.selection, self.options
@@ -176,6 +207,13 @@ class Request:
         provenance = _provenance(request, pipeline, recording, network)
         for sentence in provenance.steps:
             logger.info(sentence)
+        if provenance.body_channels:
+            warn(
+                f"{listing(provenance.body_channels, MOST_NAMED)} were left out: they "
+                "are typed as EEG, but their names suggest the eyes, heart, muscles or "
+                "a sensor. To keep them, name them in picks=. To silence this, set "
+                "their channel types."
+            )
         settings = _settings(request.options, request.selection)
         return Prepared(request, pipeline, recording, network, settings, provenance)
 
@@ -209,9 +247,11 @@ def _refuse_early(
         component_counts(options.n_components, list(selection.nodes))
     else:
         order = options.max_order if isinstance(options.order, str) else options.order
-        decim = 1 if isinstance(options.decim, str) else options.decim
+        lags = (order or 1) // options.plain_decim
         network = Network.lay_out(selection, selection.channels)
-        check_job(Job(network, (order or 1) // decim))
+        check_job(
+            Job(network, min(lags, MOST_DIRECT_LAGS) if options.has_ladder else lags)
+        )
 
 
 def _settings(options: Options, selection: Selection) -> Settings:
@@ -226,6 +266,7 @@ def _settings(options: Options, selection: Selection) -> Settings:
         "inverse": inverse_name(options.inverse) if options.in_source_space else None,
         "step": options.step or (options.window and options.window / 2),
         "test": None,
+        "decim": options.plain_decim if options.plain_decim > 1 else options.decim,
     }
     asked = {name: value for name, value in vars(options).items() if name in Settings()}
     return Settings.from_mapping(asked | resolved)
@@ -250,6 +291,7 @@ def _provenance(
         good_channels=data.good_channels() if by_channels else [],
         versions={"mne-grev": __version__, **versions},
         node_sizes=dict(sizes) if selection.grouped else {},
+        decim=options.plain_decim,
         predictable=recording.having(Status.PREDICTABLE),
         unstable=recording.having(Status.UNSTABLE),
         **amounts(recording),

@@ -13,8 +13,10 @@ from ..core.blocks import MOST_BLOCKS
 from ..core.reversal import Terms
 from ..core.workers import map_jobs
 from ..io.recording import Recording
+from ..results.scales import Arrays
 from .design import Design
-from .measure import Arrays, Measurement, measure
+from .measure import measure
+from .measurement import Measurement
 from .moments import TooLittleDataError
 from .request import Prepared
 
@@ -100,6 +102,9 @@ def measure_windows(
         return measure(recording, design)
     shape, starts = (*design.shape, len(windows.starts)), windows.starts.tolist()
     measures: Arrays = defaultdict(lambda: np.full(shape, np.nan))
+    by_scale: Arrays = defaultdict(
+        lambda: np.full((len(design.scales), *shape), np.nan)
+    )
     shares, notes = np.zeros((len(starts), MOST_BLOCKS)), []
     terms = {
         name: Terms(np.zeros((*shape, MOST_BLOCKS), np.float32), np.zeros(shape))
@@ -114,16 +119,22 @@ def measure_windows(
             continue
         for name, values in part.measures.items():
             measures[name][..., time] = values
+        for name, values in part.by_scale.items():
+            by_scale[name][..., time] = values
         if part.shares is not None:
             n_blocks = len(part.shares)
             shares[time, :n_blocks] = part.shares
             for name, (influence, unsteady) in terms.items():
                 influence[..., time, :n_blocks] = part.terms[name].influence
                 np.asarray(unsteady)[..., time] = part.terms[name].unsteady
-        notes.append(replace(part, measures={}, terms={}))
+        notes.append(replace(part, measures={}, terms={}, by_scale={}))
     joint = joint_notes(notes, len(starts) - len(notes))
     return replace(
-        joint, measures=dict(measures), terms=terms, shares=shares if terms else None
+        joint,
+        measures=dict(measures),
+        by_scale=dict(by_scale),
+        terms=terms,
+        shares=shares if terms else None,
     )
 
 
@@ -139,4 +150,5 @@ def joint_notes(parts: list[Measurement], n_skipped: int) -> Measurement:
         typical.n_samples,
         typical.n_blocks,
         n_skipped=n_skipped,
+        ladder=typical.ladder,
     )

@@ -1,15 +1,22 @@
-"""Steps that find the channels whose GC would be meaningless, and say why."""
+"""Steps that find the channels and frequencies whose GC would be meaningless."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 from itertools import compress
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from ..io.recording import Recording, Status
+from ..io.recording import Gap, Recording, Status
 from ..utils.messages import MOST_NAMED, listing
+from .bandwidth import (
+    Periodograms,
+    common_edge,
+    find_low_passes,
+    find_notches,
+    find_predictable,
+)
 from .pipeline import Step
 from .spectrum import Spectrum
 
@@ -57,7 +64,7 @@ class PredictableChannels(Step):
 
     def fit(self, recording: Recording, spectrum: Spectrum) -> Self:
         """Find them."""
-        marked = spectrum.content(recording).predictable
+        marked = find_predictable(Periodograms.of(recording))
         return replace(self, names=list(compress(recording.names, marked)))
 
     def apply(self, recording: Recording) -> Recording:
@@ -99,3 +106,42 @@ class UnusedInputs(Step):
             f"Left out {len(self.names)} channels that are flat or railed: "
             f"{listing(self.names, MOST_NAMED)}."
         )
+
+
+@dataclass(frozen=True)
+class FilteredBands(Step):
+    """Note the frequencies that the user's filters took out of each signal.
+
+    Attributes
+    ----------
+    low_passes, notches : bool
+        Whether to look for those.
+    gaps : list of list
+        What was found in each signal.
+    bandwidth : float | None
+        The frequency above which no signal holds anything, in Hz.
+    """
+
+    low_passes: bool
+    notches: bool
+    gaps: list[list[Gap]] = field(default_factory=list)
+    bandwidth: float | None = None
+
+    def fit(self, recording: Recording, spectrum: Spectrum) -> Self:
+        """Find them in the spectrum."""
+        gaps = find_notches(recording, spectrum.mains.freqs if self.notches else [])
+        if not self.low_passes:
+            return replace(self, gaps=gaps)
+        found = Periodograms.of(recording)
+        shares = found.shares()
+        edges = find_low_passes(shares, found.freqs)
+        gaps = [[*own, (edge, np.inf)] for own, edge in zip(gaps, edges, strict=True)]
+        return replace(self, gaps=gaps, bandwidth=common_edge(edges, shares))
+
+    def apply(self, recording: Recording) -> Recording:
+        """Mark them. The samples stay."""
+        return recording.lacking(self.gaps)
+
+    def facts(self) -> dict[str, Any]:
+        """Record the bandwidth."""
+        return {"bandwidth": self.bandwidth}

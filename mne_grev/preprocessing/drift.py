@@ -7,7 +7,7 @@ power the slowest shapes have.
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -15,9 +15,9 @@ from scipy import fft
 
 from ..core.blocks import chunk_length
 from ..core.frames import evenly
-from ..io.filters import Filter, Place
+from ..io.filters import Filter, Only, Place
 from ..io.recording import Recording
-from .line_noise import Notch, local_fit
+from .line_noise import FRAME_SECONDS, Notch, local_fit
 from .pipeline import Step
 from .spectrum import Spectrum
 
@@ -34,8 +34,10 @@ _SLOPE_LIMIT, _SLOPE_CHANCE = 2, 58
 # With this many segments, the even cosines tell how steeply the spectrum itself rises.
 # From one octave to the next that is fourfold at most, as for a random walk.
 _ENOUGH_SEGMENTS, _STEEPEST_RISE = 8, 4
-# Slopes count if they show in this share of the channels.
+# Slopes count if they show in this share of the channels that are filtered alike.
 _SLOPING_SHARE = 0.25
+# A local trend takes nothing of a wave that has this many periods in a frame.
+_PERIODS_PER_FRAME = 3
 
 
 @dataclass(frozen=True)
@@ -44,35 +46,51 @@ class Drift(Step):
 
     Attributes
     ----------
-    remove : bool | None
-        Whether to remove it. With None, the data decide.
+    always : bool
+        Whether to remove it from all channels, and not only where it shows.
     beside_evoked : bool
         Whether what epochs share will be removed anyway, and so is no drift.
+    slowest : float
+        The lowest frequency that was asked for, in Hz. It stays.
+    marked : ndarray of bool, shape (n_channels,)
+        The channels to remove it from.
     """
 
-    remove: bool | None = None
+    always: bool = False
     beside_evoked: bool = True
+    slowest: float = np.inf
+    marked: np.ndarray = field(default_factory=lambda: np.zeros(0, bool))
 
     def fit(self, recording: Recording, spectrum: Spectrum) -> Self:
-        """Look for drift, unless the choice was made."""
-        if self.remove is not None:
-            return self
+        """Find the channels that drift, and those that must be filtered as they are."""
+        if self.always:
+            return replace(self, marked=np.ones(recording.n_channels, bool))
         evoked = self.beside_evoked and recording.units.are_trials
-        return replace(self, remove=has_drift(recording, evoked))
+        waving, sloping = find_drift(recording, evoked)
+        if waving.all() or not (waving | sloping).any():
+            return replace(self, marked=waving)
+        kin = spectrum.kin(recording)
+        slopes_count = (kin & sloping).sum(axis=1) >= _SLOPING_SHARE * kin.sum(axis=1)
+        return replace(self, marked=kin @ waving | slopes_count)
 
     def apply(self, recording: Recording) -> Recording:
         """Subtract the local trend."""
-        if not self.remove:
+        if not self.marked.any():
             return recording
-        return recording.filtered(Notch((0.0,), recording.sfreq))
+        seconds = max(FRAME_SECONDS, _PERIODS_PER_FRAME / self.slowest)
+        trend = Notch((0.0,), recording.sfreq, seconds)
+        return recording.filtered(Only.of(trend, self.marked))
 
     def describe(self) -> str | None:
         """Say whether it is removed."""
-        return "Removed slow drift." if self.remove else None
+        if self.marked.all() or not self.marked.any():
+            return "Removed slow drift." if self.marked.any() else None
+        n_marked, n_channels = self.marked.sum(), len(self.marked)
+        return f"Removed slow drift from {n_marked} of {n_channels} channels."
 
     def facts(self) -> dict[str, Any]:
         """Record that."""
-        return {"drift_removed": bool(self.remove)}
+        return {"drift_removed": bool(self.marked.any())}
 
 
 @dataclass(frozen=True)
@@ -144,12 +162,13 @@ class Difference(Filter):
         return x
 
 
-def has_drift(recording: Recording, evoked: bool) -> bool:
-    """Tell whether channels have more power at their slowest than a 1/f rise explains.
+def find_drift(recording: Recording, evoked: bool) -> np.ndarray:
+    """Mark the channels with more power at their slowest than a 1/f rise explains.
 
-    With ``evoked``, what all segments share is about to be removed, and is ignored.
+    The two rows mark strong slow waves of any shape, and weaker slopes. With
+    ``evoked``, what all segments share is about to be removed, and is ignored.
     """
-    segments = recording.segments
+    segments, found = recording.segments, np.zeros((2, recording.n_channels), bool)
     lengths = segments[:, 1] - segments[:, 0]
     for length in sorted(set(lengths.tolist()), reverse=True)[:_LENGTHS_TRIED]:
         if length < _FEWEST_BINS:
@@ -160,9 +179,8 @@ def has_drift(recording: Recording, evoked: bool) -> bool:
         cosines = fft.dct(_bin_sums(recording, starts, length, width))
         if evoked:
             cosines -= cosines.mean(axis=1, keepdims=True)
-        if _too_slow(np.square(cosines).sum(axis=1), max(1, len(starts) - evoked)):
-            return True
-    return False
+        found |= _too_slow(np.square(cosines).sum(axis=1), max(1, len(starts) - evoked))
+    return found
 
 
 def _bin_sums(
@@ -180,20 +198,17 @@ def _bin_sums(
     return np.concatenate(parts, axis=1).reshape(n, len(starts), -1)
 
 
-def _too_slow(power: np.ndarray, count: int) -> bool:
+def _too_slow(power: np.ndarray, count: int) -> np.ndarray:
     """Judge the power of cosines, (n_channels, n_bins), summed over some segments."""
-    n_channels, n_bins = power.shape
+    n_bins = power.shape[1]
     first, last = (int(share * n_bins) for share in _REFERENCE)
     reference = power[:, first:last].mean(axis=1)
-    # Strong slow waves of any shape, in two channels: one alone makes no link.
     slow = power[:, 1 : int(_SLOW * n_bins) + 1].max(axis=1)
-    if np.count_nonzero(slow > (_WAVE_LIMIT + _WAVE_CHANCE / count) * reference) >= 2:
-        return True
-    # Weaker slopes, which raise the first cosine and leave the even ones alone.
+    waving = slow > (_WAVE_LIMIT + _WAVE_CHANCE / count) * reference
+    # Slopes raise the first cosine, and leave the even ones alone.
     limit = (_SLOPE_LIMIT + _SLOPE_CHANCE) * reference
     if count >= _ENOUGH_SEGMENTS:
         rise = power[:, 2] / np.maximum(power[:, 4], np.finfo(float).tiny)
         expected = np.maximum(reference, power[:, 2] * rise.clip(1, _STEEPEST_RISE))
         limit = (_SLOPE_LIMIT + _SLOPE_CHANCE / count) * expected
-    n_sloping = np.count_nonzero(power[:, 1] > limit)
-    return bool(n_sloping >= max(2, _SLOPING_SHARE * n_channels))
+    return np.array([waving, power[:, 1] > limit])

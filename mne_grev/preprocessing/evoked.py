@@ -9,13 +9,17 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
+from scipy import fft, special
 
+from ..core.linalg import WORKSPACE
 from ..io.recording import Recording
 from ..io.timeline import NO_SPANS, demean, merge
 from ..results.summary import count
+from ..utils.messages import MOST_NAMED, listing
 from .pipeline import Step
 from .spectrum import Spectrum
 
@@ -23,6 +27,11 @@ from .spectrum import Spectrum
 _Pieces = list[tuple[int, int, int]]
 # A covariate that spreads by less than this share of its size is constant.
 _ROUNDING = 1e-10
+# A channel has a response at this level. One below it adds about a degree of freedom to
+# a test, and in a cap of 64 channels chance passes it in one recording of 16.
+_EVOKED_P = 1e-3
+# A stimulus repeats this share of its changes. No recording of a brain comes near it.
+_WHOLLY_EVOKED = 0.99
 
 
 @dataclass(frozen=True)
@@ -38,36 +47,114 @@ class Evoked(Step):
         The number of averages.
     averages : Averages | None
         Those, if they are subtracted.
+    evoked, stimuli : list of str
+        The channels whose average exceeds chance, or that share the signal of such a
+        channel, and those that are nothing but their average.
     """
 
     pooled: bool = True
     n_types: int = 0
     averages: Averages | None = None
+    evoked: list[str] = field(default_factory=list)
+    stimuli: list[str] = field(default_factory=list)
 
     def fit(self, recording: Recording, spectrum: Spectrum) -> Self:
-        """Find the event types that have an average."""
+        """Find the event types that have an average, if any exceeds chance."""
         if not recording.units.are_trials:
             return self
-        if self.pooled:
-            return replace(self, n_types=len(_kinds_of_several(recording)))
-        averages = Averages.of(recording)
-        return replace(self, n_types=len(averages.differences), averages=averages)
+        kinds = _kinds_of_several(recording)
+        responding, repeating = _find_responses(recording, kinds)
+        if responding.any() and not responding.all():
+            responding = spectrum.kin(recording) @ responding
+        evoked, stimuli = (
+            list(compress(recording.names, marked))
+            for marked in (responding, repeating)
+        )
+        found = replace(self, n_types=0, averages=None, evoked=evoked, stimuli=stimuli)
+        # A model that holds a stimulus needs the responses in all its channels.
+        if not evoked or (stimuli and not spectrum.apart):
+            return found
+        averages = None if self.pooled else Averages.of(recording)
+        return replace(found, n_types=len(kinds), averages=averages)
 
     def apply(self, recording: Recording) -> Recording:
-        """Remove the averages."""
-        if self.averages is not None:
-            return self.averages.subtract(recording)
-        return contrast_epochs(recording) if self.n_types else recording
+        """Remove the averages. The stimuli stay as they are."""
+        if not self.n_types:
+            return recording
+        rows = np.isin(recording.names, self.stimuli)
+        stimuli = recording.samples[rows]
+        if self.averages is None:
+            recording = contrast_epochs(recording)
+        else:
+            recording = self.averages.subtract(recording)
+        recording.samples[rows] = stimuli
+        return recording
+
+    def spares(self, names: list[str]) -> np.ndarray | None:
+        """Mark the links of a stimulus, and those between channels with no response."""
+        if not self.n_types:
+            return None
+        stimulus, plain = np.isin(names, self.stimuli), ~np.isin(names, self.evoked)
+        return stimulus | stimulus[:, None] | (plain & plain[:, None])
 
     def describe(self) -> str | None:
         """Count them."""
-        if not self.n_types:
-            return None
-        return f"Removed the evoked response of {count(self.n_types, 'event type')}."
+        sentences = []
+        if self.n_types:
+            types = count(self.n_types, "event type")
+            sentences.append(f"Removed the evoked response of {types}.")
+        if self.stimuli:
+            sentences.append(
+                f"Kept the responses to {listing(self.stimuli, MOST_NAMED)}, taken for "
+                "a stimulus since it is the same in all epochs of a type."
+            )
+        return " ".join(sentences)
 
     def facts(self) -> dict[str, Any]:
         """Record their number."""
         return {"evoked_removed": self.n_types}
+
+
+def _find_responses(
+    recording: Recording, kinds: list[_Pieces]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Mark the channels whose averages exceed chance, and the stimuli apart from them.
+
+    At one frequency, the power of the sum of n epochs over the sum of their powers
+    has by chance the mean 1 and the variance (n - 1) / (n + 1). It is added up within
+    octaves, since a response may fill just one.
+    """
+    n, length = recording.n_channels, int(recording.units.lengths.max())
+    octaves = 2 ** np.arange((length // 2).bit_length())
+    excess, variance = np.zeros((n, len(octaves))), np.zeros(len(octaves))
+    shared, whole = np.zeros((2, n))
+    for pieces in kinds:
+        total = np.zeros((n, length // 2 + 1), np.complex64)
+        power, counts = np.zeros(total.shape), np.zeros(length)
+        sums, step = np.zeros((n, length)), max(1, WORKSPACE // (4 * n * length))
+        for some in (pieces[i : i + step] for i in range(0, len(pieces), step)):
+            changes = np.zeros((len(some), n, length), np.float32)
+            for own, (latency, start, stop) in zip(changes, some, strict=True):
+                x, times = (
+                    recording.read(start, stop),
+                    slice(latency, latency + stop - start - 1),
+                )
+                np.subtract(x[:, 1:], x[:, :-1], out=own[:, times])
+                counts[times] += 1
+            sums += changes.sum(axis=0)
+            whole += np.einsum("ect,ect->c", changes, changes)
+            spectra = fft.rfft(changes)
+            total += spectra.sum(axis=0)
+            power += np.square(np.abs(spectra)).sum(axis=0)
+        shared += np.square(sums) @ (1 / counts.clip(1))
+        ratio = np.square(np.abs(total)) / (power + np.finfo(float).tiny)
+        excess += np.add.reduceat(ratio - 1, octaves, axis=1)
+        sizes = np.diff(octaves, append=total.shape[1])
+        variance += sizes * (counts.max() - 1) / (counts.max() + 1)
+    # A sum of such ratios is skewed as a gamma variable of that variance is.
+    p = special.gammaincc(variance, np.maximum(variance + excess, 0))
+    is_stimulus = (whole > 0) & (shared > _WHOLLY_EVOKED * whole)
+    return (p < _EVOKED_P / len(octaves)).any(axis=1) & ~is_stimulus, is_stimulus
 
 
 def _pieces_by_kind(
@@ -184,6 +271,11 @@ class EvokedWithSlope(Evoked):
 
     pooled: bool = False
     covariate: np.ndarray = field(kw_only=True)
+
+    def fit(self, recording: Recording, spectrum: Spectrum) -> Self:
+        """Take all averages: a response may grow from nothing, and average to none."""
+        averages = Averages.of(recording)
+        return replace(self, n_types=len(averages.differences), averages=averages)
 
     def apply(self, recording: Recording) -> Recording:
         """Subtract the averages, take out the slope, and make the rest independent."""

@@ -15,14 +15,17 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..io.filters import Filter, Place
+from ..core.frames import typical_length
+from ..io.filters import Filter, Only, Place
 from ..io.recording import Recording
 from .pipeline import Step
 from .spectrum import Hum, Spectrum
 
 # A cubic in frames of 3 s makes a notch about 2 Hz wide, and follows drift up to about
 # 0.5 Hz. Shorter segments get a lower degree, to keep the notch as narrow as they can.
-_FRAME_SECONDS, _SHORTEST_FRAME, _HIGHEST_DEGREE = 3.0, 64, 3
+FRAME_SECONDS, _SHORTEST_FRAME, _HIGHEST_DEGREE = 3.0, 64, 3
+# The notch takes half of the power this far from a line, in Hz.
+_HALF_WIDTH = 0.8
 # Lines that a short frame cannot tell apart are fitted as one.
 _SINGULAR = 1e-6
 # A line within this share of a multiple of the mains is a harmonic, and no alias.
@@ -31,19 +34,33 @@ _OFF_HARMONIC = 0.01
 
 @dataclass(frozen=True)
 class LineNoise(Step):
-    """Remove the mains hum that the survey found."""
+    """Remove the mains hum that the survey found, from the ``marked`` channels."""
 
     hum: Hum = field(default_factory=lambda: Hum([]))
+    marked: np.ndarray | None = None
 
     def fit(self, recording: Recording, spectrum: Spectrum) -> Self:
         """Take the lines from the survey."""
-        return replace(self, hum=spectrum.hum)
+        hum = spectrum.hum
+        if not hum.lines:
+            return replace(self, hum=hum, marked=None)
+        humming = np.isin(recording.names, hum.names or recording.names)
+        if not humming.all():
+            humming = spectrum.kin(recording) @ humming
+        return replace(self, hum=hum, marked=humming)
 
     def apply(self, recording: Recording) -> Recording:
         """Notch them out."""
-        if not self.hum.lines:
+        if self.marked is None:
             return recording
-        return recording.filtered(Notch(tuple(self.hum.lines), recording.sfreq))
+        seconds = min(
+            FRAME_SECONDS, typical_length(recording.segments) / recording.sfreq
+        )
+        reach = max(_HALF_WIDTH, 1 / seconds)
+        gaps = [(line - reach, line + reach) for line in self.hum.lines]
+        notch = Notch(tuple(self.hum.lines), recording.sfreq)
+        notched = recording.filtered(Only.of(notch, self.marked))
+        return notched.lacking(gaps if own else [] for own in self.marked)
 
     def describe(self) -> str | None:
         """Name them."""
@@ -72,16 +89,17 @@ def local_fit(
 
 @dataclass(frozen=True)
 class Notch(Filter):
-    """Remove these frequencies, in Hz, with 0 for drift."""
+    """Remove these frequencies, in Hz, with 0 for drift, in frames of ``seconds``."""
 
     lines: tuple[float, ...]
     sfreq: float
+    seconds: float = FRAME_SECONDS
     by_channel = True
 
     @property
     def margin(self) -> int:
         """The length of a frame."""
-        return max(_SHORTEST_FRAME, round(_FRAME_SECONDS * self.sfreq))
+        return max(_SHORTEST_FRAME, round(self.seconds * self.sfreq))
 
     def apply(self, x: np.ndarray, place: Place) -> np.ndarray:
         """Subtract each frame's fit."""

@@ -6,6 +6,8 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from typing import Any, Self, TypeVar
 
+import numpy as np
+
 from ..io.recording import Recording
 from .spectrum import Mains, Spectrum
 
@@ -35,6 +37,13 @@ class Step(ABC):
         """Return the step's entries for a result's provenance."""
         return {}
 
+    def spares(self, names: list[str]) -> np.ndarray | None:
+        """Mark the links among these channels that must be measured without the step.
+
+        That is for a step that cannot act on some channels alone, as a cut cannot.
+        """
+        return None
+
     def inputs(self, names: list[str]) -> list[str]:
         """Return the channels that the step needs in order to give these."""
         return names
@@ -50,10 +59,14 @@ class Pipeline:
         The steps.
     mains : Mains
         Where the survey of the spectrum looks for line noise.
+    apart : bool
+        Whether each model will hold just two channels. A step then leaves alone the
+        channels, or the links, that it has no evidence for.
     """
 
     steps: list[Step]
     mains: Mains
+    apart: bool = False
 
     def inputs(self, names: list[str]) -> list[str]:
         """Return the channels that must be read in order to give these."""
@@ -63,7 +76,7 @@ class Pipeline:
 
     def fit_apply(self, recording: Recording) -> tuple[Pipeline, Recording]:
         """Fit each step to what the earlier ones leave, and apply it."""
-        spectrum, fitted = Spectrum(recording, self.mains), []
+        spectrum, fitted = Spectrum(recording, self.mains, self.apart), []
         for step in self.steps:
             fitted.append(step.fit(recording, spectrum))
             recording = fitted[-1].apply(recording)
@@ -83,6 +96,10 @@ class Pipeline:
         """Put another step in the place of any of this class."""
         steps = [other if isinstance(step, kind) else step for step in self.steps]
         return replace(self, steps=steps)
+
+    def without(self, step: Step) -> Pipeline:
+        """Leave out one of the steps."""
+        return replace(self, steps=[each for each in self.steps if each is not step])
 
     def describe(self) -> list[str]:
         """Say what the steps do to the data."""

@@ -1,7 +1,8 @@
-"""The survey of the spectrum that all steps share: line noise and bandwidth."""
+"""The survey of the spectrum that all steps share: line noise, and shared signal."""
 
 from __future__ import annotations
 
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +16,6 @@ from ..core.frames import (
     typical_length,
 )
 from ..io.recording import Recording
-from .bandwidth import Content
 
 # Frames last 2 to 8 s, so that there are this many if the data allow. Half overlap,
 # which costs little independence, is used unless there are twice as many.
@@ -40,6 +40,9 @@ _FEWEST_HARMONICS, _MOST_HARMONICS, _LOWEST_ALIAS = 5, 50, 30.0
 # A line this close to Nyquist merges with its mirror image; lines this close to each
 # other share a notch. Both are in Hz.
 _MIRRORED, _SAME_LINE = 0.5, 0.05
+# Channels whose changes have this correlation share half of their variance. Frames of
+# this many samples show that.
+_KIN, _KIN_FRAME = 0.7, 128
 _TINY = 1e-30
 
 
@@ -59,16 +62,32 @@ class Spectrum:
         Where line noise was looked for.
     hum : Hum
         The line noise of the recording as it was read.
+    apart : bool
+        Whether each model will hold just two channels.
     """
 
-    def __init__(self, recording: Recording, mains: Mains) -> None:
-        self.mains, self.hum = mains, find_hum(recording, *mains)
-        self._content: Content | None = None
+    def __init__(self, recording: Recording, mains: Mains, apart: bool = False) -> None:
+        self.mains, self.hum, self.apart = mains, find_hum(recording, *mains), apart
 
-    def content(self, filtered: Recording) -> Content:
-        """Return what is left without line noise and drift. It is measured once."""
-        self._content = self._content or Content.of(filtered)
-        return self._content
+    def kin(self, recording: Recording) -> np.ndarray:
+        """Mark the pairs of channels that must be filtered alike.
+
+        Channels that share much of their signal do, also by way of others: a filter on
+        one alone would show in their difference, and so would an artefact too weak to
+        be seen in either. Unless channels are analysed ``apart``, all do.
+        """
+        n, (start, stop) = recording.n_channels, recording.longest
+        if not self.apart or stop - start < _KIN_FRAME // 8:
+            return np.ones((n, n), bool)
+        length = min(_KIN_FRAME, stop - start)
+        starts = evenly(frame_starts(recording.segments, length, length), _FRAMES_KEPT)
+        frames = read_frames(recording.read, n, starts, length)
+        changes = np.hstack([np.diff(some).reshape(n, -1) for some in frames])
+        changes /= np.linalg.norm(changes, axis=1, keepdims=True) + _TINY
+        kin = (np.abs(changes @ changes.T) > _KIN) | np.eye(n, dtype=bool)
+        for _ in range(n.bit_length()):  # each squaring doubles the length of a path
+            kin = kin.astype(np.float32) @ kin > 0
+        return kin
 
 
 class Hum(NamedTuple):
@@ -80,16 +99,16 @@ class Hum(NamedTuple):
         The frequencies to remove in Hz, rising.
     strongest : float
         The sharpest line that showed, or 0 if none did.
-    resolution : float
-        The spacing of the spectrum in Hz.
     mains : tuple of float
         The nominal mains frequencies that the lines belong to.
+    names : tuple of str | None
+        The channels that show any of them. None is all.
     """
 
     lines: list[float]
     strongest: float = 0.0
-    resolution: float = np.inf
     mains: tuple[float, ...] = ()
+    names: tuple[str, ...] | None = None
 
 
 def find_hum(recording: Recording, mains: list[float], certain: bool = False) -> Hum:
@@ -115,22 +134,29 @@ def find_hum(recording: Recording, mains: list[float], certain: bool = False) ->
     sure &= base * k < sfreq / 2 - _MIRRORED
 
     lines: list[float] = []
+    humming = np.full(recording.n_channels, certain)
     present = [each for each in mains if certain or sure[base == each].any()]
     for own in (base == nominal for nominal in present):
         best = (ratio * (own & sure)).argmax()
         freqs = _fold(k * (found[best] / k[best] if sure[best] else base), sfreq)
-        height = bands.ratio_at(freqs)
+        heights = bands.ratio_at(freqs)
+        height = heights.max(axis=0)
         chance = bands.p_value(height)
         seen = np.where(
             aliased,
             (height > _ALIAS_RATIO) & (chance < _ALIAS_P),
             sure | certain | ((height > _LEAST_RATIO) & (chance < _HARMONIC_P)),
         )
+        # The highest channel shows a line, and so does any that would on its own.
+        alone = bands.p_value(heights) / len(heights) < _FIRST_P / len(k)
+        shows = (heights == height) | ((heights > _LEAST_RATIO) & alone)
+        humming |= (shows & own & seen).any(axis=1)
         for line in freqs[own & seen].tolist():
             if all(abs(line - other) > _SAME_LINE for other in lines):
                 lines.append(line)
     strongest = float(found[(ratio * sure).argmax()]) if sure.any() else 0.0
-    return Hum(sorted(lines), strongest, bands.resolution, tuple(present))
+    names = tuple(compress(recording.names, humming))
+    return Hum(sorted(lines), strongest, tuple(present), names)
 
 
 def _fold(freq: Any, sfreq: float) -> Any:
@@ -236,10 +262,10 @@ class _Bands:
         return found, ratio, self.p_value(ratio) * inside.sum(axis=1)
 
     def ratio_at(self, freqs: np.ndarray) -> np.ndarray:
-        """Return the highest ratio of the power at ``freqs`` to its band's median."""
+        """Return each channel's power at ``freqs`` over its band's median."""
         where = np.rint(freqs / self.resolution).astype(int) - self._first
         at = self.power[:, np.arange(len(freqs)), where.clip(0, 2 * self._half)]
-        return (at / np.sort(self.power)[..., self._half]).max(axis=0)
+        return at / np.sort(self.power)[..., self._half]
 
 
 def _band_shapes(frames: np.ndarray, bins: np.ndarray) -> np.ndarray:

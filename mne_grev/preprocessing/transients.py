@@ -3,15 +3,16 @@
 A transient is a jump between two samples that is far larger than its channel's usual
 jumps, than those just before and after it, and than those at the same latency in other
 epochs. Blinks are too smooth for the first, bursts fail the second, and evoked
-responses the third.
+responses the third. A wave that recurs with the same shape is signal, however sharp.
 """
 
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -20,7 +21,7 @@ from ..core.frames import evenly, frame_spectra
 from ..core.workers import map_tasks
 from ..io.recording import Recording
 from ..io.timeline import NO_SPANS, between, cut, overlapping
-from .bandwidth import Periodograms, find_low_pass
+from .bandwidth import Periodograms, common_edge, find_low_passes
 from .pipeline import Step
 from .samples import standardise
 from .spectrum import NEAR, Hum, Spectrum
@@ -43,6 +44,12 @@ _ISOLATED = 10.0
 # The cut goes on while the channel's level changes by this many times its median
 # change, as it does while a pop decays, and for this long at most.
 _UNSETTLED, _MOST_SETTLING_SECONDS = 5.0, 2.0
+# A wave falls at least this share as steeply as it rises. Even after a sharp low-pass,
+# a step reaches only 0.22.
+_COMES_BACK = 0.3
+# It recurs if this many jumps have its shape, to this correlation. That counts smaller
+# jumps too, and a wave that spans two cells twice. So many are enough to compare with.
+_FEWEST_REPEATS, _SAME_SHAPE, _SHAPES_COMPARED = 4, 0.7, 512
 # The number of epochs that show what is usual at a latency.
 _EPOCHS_COMPARED = 15
 # Hum is cancelled by the shortest lag that is whole cycles to within this share of one,
@@ -62,17 +69,35 @@ _LINE_RATIO, _SHARE_OF_CHANNELS = 15, 1 / 8
 _LOUDER_ENDS, _FEWEST_EPOCHS = 1.3, 10
 
 
+class _Jump(NamedTuple):
+    """A large jump: its channel, its shape, and what to cut if it is a transient."""
+
+    channel: int
+    shape: np.ndarray
+    span: tuple[int, int] | None
+
+
 @dataclass(frozen=True)
 class Transients(Step):
-    """Cut pops, steps, joins, and the bursts that a filter leaves at the ends."""
+    """Cut pops, steps, joins, and the bursts that a filter leaves at the ends.
+
+    Attributes
+    ----------
+    spans : ndarray, shape (n_spans, 2)
+        The stretches to cut.
+    names : list of str
+        The channels in which they were found.
+    """
 
     spans: np.ndarray = field(default_factory=NO_SPANS.copy)
+    names: list[str] = field(default_factory=list)
 
     def fit(self, recording: Recording, spectrum: Spectrum) -> Self:
         """Find them."""
         ringing = find_ringing(recording, spectrum.hum, spectrum.mains.freqs)
-        jumps = find_transients(recording, spectrum.hum.strongest)
-        return replace(self, spans=np.r_[ringing, jumps])
+        jumps, rows = find_transients(recording, spectrum.hum.strongest)
+        names = recording.names if len(ringing) else [recording.names[i] for i in rows]
+        return replace(self, spans=np.r_[ringing, jumps], names=names)
 
     def apply(self, recording: Recording) -> Recording:
         """Cut them from the recording that they were found in."""
@@ -80,9 +105,14 @@ class Transients(Step):
             return recording
         return standardise(recording.without(self.spans, "transient"))
 
+    def spares(self, names: list[str]) -> np.ndarray | None:
+        """Mark the links between channels that have no transient."""
+        clean = ~np.isin(names, self.names)
+        return clean & clean[:, None] if len(self.spans) else None
 
-def find_transients(recording: Recording, hum: float) -> np.ndarray:
-    """Return the stretches that hold transients.
+
+def find_transients(recording: Recording, hum: float) -> tuple[np.ndarray, list[int]]:
+    """Return the stretches that hold transients, and the channels that have any.
 
     ``hum`` is the frequency of any mains line in Hz, which would hide them, or 0.
     """
@@ -94,8 +124,41 @@ def find_transients(recording: Recording, hum: float) -> np.ndarray:
     n_pages = math.ceil(total / (cell * _PAGE_CELLS))
     pages = between(np.linspace(0, total, n_pages + 1).astype(int)).tolist()
     search = partial(_search_page, recording, _hum_period(hum, recording.sfreq), cell)
-    found = map_tasks(search, pages, recording.size, "Finding transients")
-    return np.concatenate([NO_SPANS, *found])
+    by_channel = defaultdict(list)
+    for jumps in map_tasks(search, pages, recording.size, "Finding transients"):
+        for jump in jumps:
+            by_channel[jump.channel].append(jump)
+    found = [
+        jump
+        for jumps in by_channel.values()
+        for jump, recurs in zip(jumps, _recurring(jumps), strict=True)
+        if jump.span and not recurs
+    ]
+    spans = np.array([jump.span for jump in found], int).reshape(-1, 2).clip(0, total)
+    return spans, sorted({jump.channel for jump in found})
+
+
+def _recurring(jumps: list[_Jump]) -> np.ndarray:
+    """Mark the waves that one channel has several times, as it has epileptic spikes.
+
+    A wave rises and falls over some samples. Steps and glitches all look alike too,
+    but no brain makes them.
+    """
+    shapes = np.array([jump.shape for jump in jumps])
+    rise, fall = shapes.max(axis=1), -shapes.min(axis=1)
+    is_wave = np.minimum(rise, fall) > _COMES_BACK * np.maximum(rise, fall)
+    is_wave &= np.abs(shapes.argmax(axis=1) - shapes.argmin(axis=1)) > 1
+    shapes /= np.linalg.norm(shapes, axis=1, keepdims=True) + np.finfo(float).tiny
+    alike = shapes @ evenly(shapes, _SHAPES_COMPARED).T > _SAME_SHAPE
+    return is_wave & (alike.sum(axis=1) >= _FEWEST_REPEATS)
+
+
+def _shape(x: np.ndarray, at: int, period: int, cell: int) -> np.ndarray:
+    """Return a signal's changes in a cell around its steepest rise near ``at``."""
+    changes = np.diff(x[max(0, at - cell - period) : at + period + cell])
+    if period:
+        changes -= np.resize(changes[:period], len(changes))
+    return np.pad(changes, cell // 2)[changes.argmax() :][: cell // 2 * 2 + 1]
 
 
 def _hum_period(hum: float, sfreq: float) -> int:
@@ -114,15 +177,15 @@ def _without_hum(x: np.ndarray, period: int) -> np.ndarray:
 
 def _search_page(
     recording: Recording, period: int, cell: int, page: list[int]
-) -> np.ndarray:
-    """Return the stretches to cut within one page."""
+) -> list[_Jump]:
+    """Return the large jumps within one page."""
     start, stop = max(0, page[0] - period - 1), page[1]
     inside = np.zeros(max(0, stop - start - period - 1), bool)  # jumps within a segment
     for _, low, high in overlapping(recording.segments, start, stop):
         inside[low - start : max(0, high - start - period - 1)] = True
     outside = np.flatnonzero(~inside)
     if len(inside) - len(outside) < 2 * cell:
-        return NO_SPANS
+        return []
     samples, found = recording.read(start, stop), []
     step = max(1, _CACHED_VALUES // (stop - start))
     for first in range(0, len(samples), step):
@@ -132,18 +195,18 @@ def _search_page(
         np.abs(jumps, out=jumps)
         rms = np.sqrt(np.vecdot(jumps, jumps) / (len(inside) - len(outside)))
         for row in np.flatnonzero(jumps.max(axis=1) > _SUSPECT * rms).tolist():
-            for at in _gross_jumps(jumps[row], inside, cell):
-                usual = _usual_at_latency(
-                    recording, first + row, start + at, period, cell
-                )
-                if jumps[row, at] > _GROSS * usual:
+            channel, own = first + row, samples[first + row]
+            for at, is_gross in _large_jumps(jumps[row], inside, cell):
+                span = None
+                if is_gross and jumps[row, at] > _GROSS * _usual_at_latency(
+                    recording, channel, start + at, period, cell
+                ):
                     width = period * math.ceil(cell / period) if period else cell
-                    before, after = _unsettled(
-                        samples[first + row], at, width, recording.sfreq
-                    )
+                    before, after = _unsettled(own, at, width, recording.sfreq)
                     low, high = at - before - cell // 2, at + period + after + cell // 2
-                    found.append([start + low, start + high + 2])
-    return np.array(found, int).reshape(-1, 2).clip(0, recording.units.bounds[-1])
+                    span = start + low, start + high + 2
+                found.append(_Jump(channel, _shape(own, at, period, cell), span))
+    return found
 
 
 def _in_cells(values: np.ndarray, cell: int) -> np.ndarray:
@@ -151,8 +214,10 @@ def _in_cells(values: np.ndarray, cell: int) -> np.ndarray:
     return np.pad(values, (0, -len(values) % cell), "edge").reshape(-1, cell)
 
 
-def _gross_jumps(jumps: np.ndarray, inside: np.ndarray, cell: int) -> list[int]:
-    """Return where one channel has a jump that is both gross and isolated."""
+def _large_jumps(
+    jumps: np.ndarray, inside: np.ndarray, cell: int
+) -> list[tuple[int, bool]]:
+    """Return where one channel jumps far, and whether that is gross and isolated."""
     cells = _in_cells(jumps, cell)
     peaks = cells.max(axis=1)
     ranked = np.sort(peaks[_in_cells(inside, cell).any(axis=1)])
@@ -160,12 +225,14 @@ def _gross_jumps(jumps: np.ndarray, inside: np.ndarray, cell: int) -> list[int]:
     if not usual:  # the channel is nearly always constant, and has no links anyway
         return []
     found = []
-    for number in np.flatnonzero(peaks > _GROSS * usual).tolist():
+    for number in np.flatnonzero(peaks > _GROSS / 2 * usual).tolist():
         at = number * cell + int(cells[number].argmax())
         sides = jumps[max(0, at - cell) : at], jumps[at + 1 : at + 1 + cell]
         around = max(np.median(side) for side in sides if len(side))
-        if jumps[at] > _ISOLATED * around:
-            found.append(at)
+        is_gross = jumps[at] > max(_GROSS * usual, _ISOLATED * around)
+        # A wave that spans two cells counts once.
+        if is_gross or jumps[at] >= max(side.max(initial=0) for side in sides):
+            found.append((at, bool(is_gross)))
     return found
 
 
@@ -233,10 +300,8 @@ def find_ringing(recording: Recording, hum: Hum, mains: list[float]) -> np.ndarr
 
 def _is_low_passed(recording: Recording) -> bool:
     periodograms = Periodograms.of(recording)
-    # Hum that is left in the stop band would hide the edge, so narrow peaks go.
-    shares = np.pad(periodograms.shares(), ((0, 0), (NEAR, NEAR)), "edge")
-    smooth = np.lib.stride_tricks.sliding_window_view(shares, 2 * NEAR + 1, axis=1)
-    return find_low_pass(np.median(smooth, axis=-1), periodograms.freqs) is not None
+    shares = periodograms.shares()
+    return common_edge(find_low_passes(shares, periodograms.freqs), shares) is not None
 
 
 def _hum_at_ends(recording: Recording, mains: list[float]) -> bool:
@@ -256,12 +321,16 @@ def _hum_at_ends(recording: Recording, mains: list[float]) -> bool:
 
 
 def _are_louder(recording: Recording, ends: np.ndarray) -> bool:
-    """Tell whether the second differences are larger at the ends than elsewhere."""
+    """Tell whether the second differences are larger at most ends than elsewhere."""
     rest = cut(recording.segments, ends)
     power = [
-        np.hstack(
-            [np.diff(recording.read(*span), 2) for span in evenly(spans, 64).tolist()]
-        ).var(axis=1)
+        np.median(
+            [
+                np.diff(recording.read(*span), 2).var(axis=1)
+                for span in evenly(spans, 64).tolist()
+            ],
+            axis=0,
+        )
         for spans in (ends, rest)
     ]
     return bool(np.count_nonzero(power[0] > _LOUDER_ENDS * power[1]) >= 2)

@@ -13,6 +13,7 @@ from ..results.summary import (
     describe_bands,
     describe_conditions,
     describe_order,
+    describe_rates,
     describe_sample,
 )
 from .references import cited_in
@@ -169,7 +170,31 @@ def _nodes(result: Result) -> Iterator[str]:
         yield "To reduce leakage, the full model's innovations were orthogonalised."
 
 
-def _model(result: Result) -> Iterator[str]:
+def _ladder(result: Result) -> Iterator[str]:
+    rates = describe_rates(result.rates)
+    criterion = _CRITERIA.get(str(result.settings.order), "an information criterion")
+    yield (
+        f"Vector autoregressive models were fitted by least squares at {rates}, after "
+        f"an anti-alias filter, each with the order chosen by {criterion}."
+    )
+    by_whom = " over all results" if result.provenance.input == "results" else ""
+    if _is_spectral(result):
+        yield (
+            "Each frequency or band was read from the lowest of these that was at "
+            "least three times its own, unless the model at a higher rate fitted it as "
+            f"well{by_whom}."
+        )
+        return
+    corrected = ", p-values were corrected for that choice (Šidák)"
+    yield (
+        "Each pair was judged at the rate where its net time-reversed GC, or failing "
+        f"that its GC, was clearest{by_whom}"
+        f"{'' if result.settings.design else corrected}, and GC is given per sample at "
+        f"{result.sfreq:g} Hz."
+    )
+
+
+def _plain_model(result: Result) -> Iterator[str]:
     settings, record = result.settings, result.provenance
     text = "Vector autoregressive models were fitted by least squares"
     if record.decim > 1:
@@ -185,7 +210,11 @@ def _model(result: Result) -> Iterator[str]:
     yield f"{text}."
     if record.decim > 1:
         yield f"Orders are given in samples at the recording's {result.sfreq:g} Hz."
-    if settings.estimator == "state_space":
+
+
+def _model(result: Result) -> Iterator[str]:
+    yield from _ladder(result) if result.rates else _plain_model(result)
+    if result.settings.estimator == "state_space":
         yield (
             "Reduced models were derived from the full model in state-space form "
             "(Barnett and Seth, 2015)."

@@ -13,6 +13,7 @@ from .measures import traits_of
 Bands = dict[str, tuple[float, float]]
 
 SLACK = 1e-9  # lets 0.3 match a grid's 0.30000000000000004
+MOSTLY = 0.5 + SLACK  # a band is NaN if more than this share of it holds no data
 
 
 def check_bands(bands: Any, sfreq: float) -> Bands:
@@ -64,22 +65,10 @@ def spacing_weights(grid: np.ndarray, used: np.ndarray) -> np.ndarray:
     return weights / weights.sum()
 
 
-def band_weights(
-    freqs: np.ndarray, bands: Bands, bandwidth: float | None = None
-) -> np.ndarray:
-    """Give the weights, shape (n_freqs, n_bands), that average frequencies into bands.
-
-    Frequencies above ``bandwidth`` hold no data and get no weight. The column of a
-    band that has no other frequency is zero.
-    """
-    weights = np.zeros((len(freqs), len(bands)))
-    for column, band in enumerate(bands.values()):
-        used = find_range(freqs, *band, "Hz")
-        if bandwidth is not None:
-            used = used[freqs[used] <= bandwidth + SLACK]
-        if used.size:
-            weights[:, column] = spacing_weights(freqs, used)
-    return weights
+def band_weights(freqs: np.ndarray, bands: Bands) -> np.ndarray:
+    """Give the weights, (n_freqs, n_bands), that average frequencies into bands."""
+    each = (spacing_weights(freqs, find_range(freqs, *b, "Hz")) for b in bands.values())
+    return np.stack(list(each), axis=1)
 
 
 def weighted_mean(values: np.ndarray, weights: np.ndarray, axis: int) -> np.ndarray:
@@ -95,12 +84,24 @@ def band_means(
     freqs: np.ndarray,
     bands: Bands,
     bandwidth: float | None,
+    axis: int = 2,
 ) -> dict[str, np.ndarray]:
-    """Average the estimates within each band, and leave out the other measures."""
+    """Average the estimates within each band, and leave out the other measures.
+
+    A notch is skipped, and above ``bandwidth`` there is no influence. A band that is
+    mostly NaN for either reason is NaN.
+    """
     _check_reach(freqs, bands)
-    weights = band_weights(freqs, bands, bandwidth).T
+    held = freqs <= (bandwidth or np.inf) + SLACK
+
+    def mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        missing = np.tensordot(np.isnan(values), weights, (axis, 0))
+        found = weighted_mean(values, weights * held, axis) * (weights @ held)
+        return np.where(missing > MOSTLY, np.nan, found)
+
+    weights = band_weights(freqs, bands).T
     means = {
-        name: np.stack([weighted_mean(values, band, 2) for band in weights], 2)
+        name: np.stack([mean(values, band) for band in weights], axis)
         for name, values in measures.items()
         if traits_of(name).estimate or name == "withheld"
     }

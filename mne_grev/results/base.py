@@ -93,6 +93,8 @@ class LinkArrays(Stored):
     positions: np.ndarray | None = None
     ch_types: list[str] | None = None
     dropped: dict[str, np.ndarray] = field(default_factory=dict)
+    ladder: dict[str, np.ndarray] = field(default_factory=dict)
+    by_scale: dict[str, np.ndarray] = field(default_factory=dict)
 
     __iter__ = None  # indexing is by link, so a result is not a sequence
 
@@ -109,6 +111,14 @@ class LinkArrays(Stored):
     def shape(self) -> tuple[int, ...]:
         """The shape of every measure."""
         return tuple(len(axis) for axis in self.coords.values())
+
+    @property
+    def rates(self) -> list[float]:
+        """The rates of the time scales in Hz, or none if there was one plain model."""
+        return [
+            self.sfreq / decim
+            for decim in self.ladder.get("decim", np.zeros(0)).tolist()
+        ]
 
     @property
     def measure_names(self) -> list[str]:
@@ -284,7 +294,7 @@ class LinkArrays(Stored):
             **describe_axes(self.freqs, self.bands, self.times, record.bandwidth),
             **self._findings(),
             "Strongest": self._describe_strongest(),
-            "Model": describe_model(self.settings, record, order),
+            "Model": describe_model(self.settings, record, order, self.rates),
             **describe_data(record, self.sfreq),
         }
         return {label: text for label, text in rows.items() if text}

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 FileName = str | os.PathLike[str]
 
-FORMAT, VERSION = "mne-grev", 2
+FORMAT, VERSION = "mne-grev", 3
 
 
 @contextmanager

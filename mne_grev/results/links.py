@@ -11,7 +11,7 @@ import numpy as np
 
 from ..utils.checks import check_unique, find_names, import_extra
 from ..utils.messages import listing
-from .axes import band_means, check_bands, find_range
+from .axes import Bands, band_means, check_bands, find_range
 from .base import LazyMethod, LinkArrays, Nodes
 from .files import FileName, write_csv
 from .records import Provenance, rename_nodes
@@ -38,7 +38,9 @@ class Result(LinkArrays):
     sfreq : float
         The sampling rate in Hz.
     order : int | ndarray, shape (n_nodes, n_nodes)
-        The model order in samples, for all pairs or for each.
+        The model order in samples, for all pairs or for each. Where each pair has its
+        own time scale, it is the highest order at the scale that suits all pairs best,
+        and the measures "rate" and "order" give each link's.
     freqs : ndarray | None
         The frequencies in Hz.
     bands : dict | None
@@ -56,6 +58,9 @@ class Result(LinkArrays):
     dropped : dict of ndarray
         The tests that :meth:`pick` and :meth:`crop` removed. They still count in the
         correction for multiple comparisons.
+    ladder, by_scale : dict of ndarray
+        With several time scales, the evidence for each and the estimates at each. A
+        test over subjects reads every subject's link from the same scale.
     """
 
     # The measures from which the verdicts follow. Edits keep their values in `dropped`.
@@ -120,6 +125,10 @@ class Result(LinkArrays):
             order=order[links] if isinstance(order, np.ndarray) else order,
             positions=None if self.positions is None else self.positions[keep],
             ch_types=self.ch_types and [self.ch_types[node] for node in keep],
+            ladder={
+                name: values[:, keep][:, :, keep] if values.ndim > 1 else values.copy()
+                for name, values in self.ladder.items()
+            },
         )
 
     def rename(self, mapping: Mapping[str, str] | Callable[[str], str]) -> Self:
@@ -210,6 +219,7 @@ class Result(LinkArrays):
         untested = dict.fromkeys(("alpha", "correction", "rule", "test"))
         averaged = self._fields(
             measures=band_means(self.measures, self.freqs, bands, bandwidth),
+            by_scale=self._band_means_by_scale(bands),
             freqs=None,
             bands=bands,
             dropped={},
@@ -261,7 +271,8 @@ class Result(LinkArrays):
         """
         xarray, dims = import_extra("xarray"), tuple(self.coords)
         variables = {name: (dims, x.copy()) for name, x in self._columns().items()}
-        variables["order"] = (dims[: np.ndim(self.order)], np.array(self.order))
+        order = dims[: np.ndim(self.order)], np.array(self.order)
+        variables.setdefault("order", order)
         return xarray.Dataset(variables, self.coords, {"sfreq": self.sfreq})
 
     def to_networkx(
@@ -352,8 +363,17 @@ class Result(LinkArrays):
         rows = {dim: labels[index] for (dim, labels), index in axes}
         rows |= {name: values[chosen] for name, values in self._columns().items()}
         if isinstance(self.order, np.ndarray):
-            rows["order"] = self.order[cells[:2]]
+            rows.setdefault("order", self.order[cells[:2]])
         return rows
+
+    def _band_means_by_scale(self, bands: Bands) -> dict[str, np.ndarray]:
+        """Average each scale's spectra. The result's own fill in what one lacks."""
+        assert self.freqs is not None
+        filled = {
+            name: np.where(np.isnan(values), self.measures[name], values)
+            for name, values in self.by_scale.items()
+        }
+        return band_means(filled, self.freqs, bands, self.provenance.bandwidth, axis=3)
 
     def _crop_freqs(self, fmin: float | None, fmax: float | None) -> Self:
         """Keep the frequencies, or the whole bands, between two limits."""
@@ -388,7 +408,16 @@ class Result(LinkArrays):
             if name in self.measures
         }
         measures = {name: values[index] for name, values in self.measures.items()}
-        changes = {"measures": measures, "dropped": dropped, **axes}
+        by_scale = {
+            name: np.array([own[index] for own in values])
+            for name, values in self.by_scale.items()
+        }
+        changes = {
+            "measures": measures,
+            "by_scale": by_scale,
+            "dropped": dropped,
+            **axes,
+        }
         return self._replace(provenance=self._provenance_after(note), **changes)
 
     def _provenance_after(self, edit: str) -> Provenance:

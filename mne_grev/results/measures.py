@@ -53,6 +53,8 @@ MEASURES = {
         "Generalised PDC", estimate=True, bias="unknown", call=_CONDITIONAL
     ),
     "dtf": Measure("DTF", estimate=True, bias="unknown", call=_CONDITIONAL),
+    "rate": Measure("Rate of the model (Hz)"),
+    "order": Measure("Model order (samples)"),
     "effect": Measure("Effect", signed=True, estimate=True),
     "mean_a": Measure("Mean of a", signed=True, estimate=True),
     "mean_b": Measure("Mean of b", signed=True, estimate=True),

@@ -17,6 +17,23 @@ if TYPE_CHECKING:
     from .. import viz
 
 
+class Order(int):
+    """An order in samples of the input, which knows the decimation that it suits.
+
+    Passed as ``order=``, it brings that ``decim`` with it. An order of 800 samples is
+    then 12 or 13 lags at a low rate, and not 800 at the full one.
+    """
+
+    decim = 1
+
+    @classmethod
+    def at(cls, samples: int, decim: int) -> Order:
+        """Make one."""
+        order = cls(samples)
+        order.decim = decim
+        return order
+
+
 @dataclass(kw_only=True, eq=False, repr=False)
 class OrderSelection(Stored):
     """The model order that an information criterion chose.
@@ -55,6 +72,11 @@ class OrderSelection(Stored):
         plot = viz.plot_order
     else:
         plot = LazyMethod("viz.plot_order")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not isinstance(self.order, np.ndarray):
+            self.order = Order.at(self.order, self.provenance.decim)
 
     def summary(self) -> dict[str, str]:
         """State the choice and what was done.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from html import escape
 
 import numpy as np
@@ -70,6 +71,12 @@ def describe_order(order: int | np.ndarray, sfreq: float) -> str:
     return f"{used.min()} to {used.max()}, per pair" if used.size else "per pair"
 
 
+def describe_rates(rates: Iterable[float]) -> str:
+    """List the rates of time scales, as in "250, 62.5 and 15.62 Hz"."""
+    *finer, last = (f"{rate:.4g}" for rate in rates)
+    return f"{', '.join(finer)} and {last} Hz" if finer else f"{last} Hz"
+
+
 def describe_bands(bands: Bands) -> str:
     """List bands with their limits."""
     return ", ".join(f"{k} ({low:g}-{high:g} Hz)" for k, (low, high) in bands.items())
@@ -94,13 +101,17 @@ def describe_axes(
     return rows
 
 
-def describe_model(settings: Settings, provenance: Provenance, order: str) -> str:
-    """List the traits of the fitted models. ``order`` is their order in words."""
+def describe_model(
+    settings: Settings, provenance: Provenance, order: str, rates: Iterable[float] = ()
+) -> str:
+    """List the traits of the models, given their order in words and any ladder."""
     conditional = settings.conditional
     parts = ["conditional" if conditional else "pairwise"]
     if isinstance(conditional, list) and conditional:
         parts = [f"conditional on {listing(conditional, 4)}"]
     order = f"order {order}"
+    if rates := list(rates):
+        order = f"time scales of {describe_rates(rates)}, each pair's order"
     if isinstance(settings.order, str):
         order += f" by {settings.order.upper()}"
     if provenance.order_at_ceiling:

@@ -15,12 +15,13 @@ from ..core.moments import Moments
 from ..core.workers import start_workers
 from ..io.arrays import ArrayInput
 from ..model.frequencies import FrequencyAxis, make_axis
-from ..model.measure import Arrays, directed_measures, link_measures
+from ..model.measure import directed_measures, link_measures
 from ..model.network import Network, Usable
 from ..model.options import Options
 from ..model.selection import select
 from ..results import GrangerResult, Result, ReversalCheck, SpectralResult
 from ..results.records import Provenance, Settings
+from ..results.scales import Arrays
 from ..utils.checks import check_integer, check_memory
 from ..utils.messages import listing, warn
 from .mixing import check_model

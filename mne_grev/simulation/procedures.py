@@ -15,10 +15,11 @@ from ..core.estimators import Regression
 from ..core.fit import Fit
 from ..core.links import estimate_links
 from ..core.models import Models
-from ..core.moments import Moments, accumulate, total_gram
+from ..core.moments import Moments, total_gram
 from ..core.pegc import predictive_error_test
 from ..core.products import ChannelPairs
 from ..core.significance import f_test
+from ..core.sums import accumulate
 from ..io.timeline import array_reader
 
 Values = dict[str, np.ndarray]

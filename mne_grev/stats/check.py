@@ -18,9 +18,8 @@ from ..core.blocks import FEWEST_BLOCKS, MOST_BLOCKS
 from ..io.recording import Recording
 from ..model.analysis import analyse
 from ..model.design import Design
-from ..model.measure import Measurement
+from ..model.measurement import Measurement
 from ..model.options import Thresholds
-from ..model.order import Orders
 from ..model.request import Prepared
 from ..model.windows import Windows, cell_coordinates
 from ..results.links import TrialResults
@@ -38,15 +37,11 @@ from .permutations import Family
 _LOWEST_P = 1e-300  # keeps the t of a p-value finite
 
 
-def check_design(
-    prepared: Prepared, thresholds: Thresholds, orders: Orders | None = None
-) -> Design:
-    """Return what a check measures, at the given or at newly chosen orders."""
+def check_design(prepared: Prepared, thresholds: Thresholds) -> Design:
+    """Return what a check measures."""
     clustered = thresholds.correction == "cluster"
-    if clustered and prepared.options.per_pair:
-        raise ValueError("correction='cluster' needs one order. Leave out per_pair.")
     return Design.of(
-        prepared, orders, test=prepared.options.test, reverse=True, keep_terms=clustered
+        prepared, test=prepared.options.test, reverse=True, keep_terms=clustered
     )
 
 

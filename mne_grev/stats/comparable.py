@@ -97,6 +97,7 @@ def _traits(result: Result) -> dict[str, Any]:
         "frequencies": result.freqs,
         "bands": bands,
         "times": result.times,
+        "decim": None if is_spectral else result.provenance.decim,
         "estimator": None if is_spectral else settings.estimator,
         **{key: settings[key] or None for key in _MEANING},
         **{key: settings[key] if is_effect else None for key in _MEANING_OF_EFFECT},

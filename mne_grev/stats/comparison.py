@@ -21,7 +21,15 @@ from .comparable import (
 )
 from .inference import Inference, scatter
 from .linear_model import Estimate, Regressors, satterthwaite, standardize
-from .stacks import all_names, axes_of, check_coverage, group_result, nan_mean, stack
+from .stacks import (
+    all_names,
+    axes_of,
+    check_coverage,
+    group_result,
+    nan_mean,
+    on_common_scales,
+    stack,
+)
 from .subjects import fit_subjects, gather, warn_on_models
 
 
@@ -85,7 +93,7 @@ def compare(
     """
     named = {"a": as_results(a, "a")} | ({} if b is None else {"b": as_results(b, "b")})
     check_comparable(named)
-    groups = list(named.values())
+    groups = on_common_scales(list(named.values()))
     design = _design(groups, paired)
     measure = choose_measure(groups, measure, needs_errors=design == "contrast")
     one_sided = b is None and measure != "effect"

@@ -21,6 +21,7 @@ from ..model.request import Request
 from ..model.windows import Windows, cell_coordinates
 from ..preprocessing.evoked import Evoked, EvokedWithSlope
 from ..results import GroupResult
+from ..results.scales import describe_links
 from ..results.significance import PERMUTATIONS
 from ..utils.checks import check_option
 from ..utils.context import running
@@ -83,8 +84,9 @@ def contrast(
 ) -> GroupResult:
     """Test whether links change with a condition, from a baseline or with a covariate.
 
-    All epochs get one cleaning and one order, and each condition loses its own evoked
-    response. Trial counts may differ. Models are fitted once, and the permutations flip
+    All epochs get one cleaning, and each pair the time scale and order that all epochs
+    together choose. Each condition loses its own evoked response.
+    Trial counts may differ. Models are fitted once, and the permutations flip
     the signs of what each block of trials adds to the effect.
 
     Parameters
@@ -141,27 +143,35 @@ def contrast(
     )
     check_option("measure", measure, _MEASURES)
     check_baseline(baseline)
-    if options.per_pair:
-        raise ValueError("A contrast uses one order for all pairs. Leave out per_pair.")
 
     with running(n_jobs, verbose):
         epochs, trials = choose_trials(epochs, a, b, covariate)
         kind = _design(b, baseline, covariate)
         request = Request.of(epochs, options)
-        pipeline = request.pipeline()
+        pipeline = replace(request.pipeline(), apart=False)
         if trials.covariate is not None:
             pipeline = pipeline.swap(
                 Evoked, EvokedWithSlope(covariate=trials.covariate)
             )
         prepared = request.prepare(pipeline, groups=trials.side)
-        design = Design.of(prepared, test="robust", reverse=True, keep_terms=True)
+        design = Design.of(
+            prepared, in_parts=True, test="robust", reverse=True, keep_terms=True
+        )
         sides, windows = split_sides(prepared.recording, trials), Windows.of(prepared)
         spans = choose_spans(prepared.recording, windows, baseline)
         axes = coordinates(*cell_coordinates(design, windows))
         found = Meter(prepared, design, sides, measure).contrast(spans)
         measures = _judge(found, spans, axes, inference)
+    by_scale = {}
+    if ladder := found.notes.ladder:
+        by_scale = {"effect": found.effect.by_scale / found.distance}
+        weights = design.weights(design.evidence)
+        measures |= describe_links(ladder, weights, design.sfreq, measures["effect"])
     if windows is None:
-        measures = {name: values[..., 0] for name, values in measures.items()}
+        measures, by_scale = (
+            {name: values[..., 0] for name, values in each.items()}
+            for each in (measures, by_scale)
+        )
     settings = inference.settings(axes, len(design.network.names)) | {
         "design": kind,
         "measure": measure,
@@ -170,7 +180,7 @@ def contrast(
         "covariate": covariate,
     }
     facts = {"n_trials": trials.counts if covariate is None else [sum(trials.counts)]}
-    measured = replace(found.notes, measures=measures)
+    measured = replace(found.notes, measures=measures, by_scale=by_scale)
     result = build_result(
         GroupResult, prepared, design, measured, windows, settings, facts
     )
@@ -198,7 +208,7 @@ def _judge(
     inference: Inference,
 ) -> dict[str, np.ndarray]:
     """Return a contrast's measures. The baseline's own spans get no p-values."""
-    value, deviations, least, unsteady = found.effect
+    value, deviations, least, unsteady, _ = found.effect
     tested = ~np.isnan(value) & [span not in spans.baseline for span in spans.shown]
     n_blocks = len(deviations)
     squares = np.einsum("k...,k...->...", deviations, deviations)

@@ -22,14 +22,15 @@ from ..io.filters import Filter, Place
 from ..io.recording import Recording
 from ..model.analysis import build_result
 from ..model.design import Design
-from ..model.measure import Measurement, measure
+from ..model.measure import measure
+from ..model.measurement import Measurement
 from ..model.moments import TooLittleDataError
 from ..model.request import Prepared
 from ..model.windows import each_part, in_window, joint_notes
 from ..results import ReversalCheck
 from ..utils.checks import check_memory
 from .permutations import workspace
-from .subjects import least_variance, unbiased
+from .subjects import least_variance, less_bias, unbiased
 from .trials import Span, Spans, Trials
 
 # Beside the blocks' values, a contrast holds this many arrays of one value per test.
@@ -50,12 +51,15 @@ class Effect(NamedTuple):
         The variance that it has at the least.
     unsteady : ndarray
         The square of what amplitudes that change within a span may add to it.
+    by_scale : ndarray, shape (n_scales, ...)
+        The value at each time scale, for tests over subjects.
     """
 
     value: np.ndarray
     deviations: np.ndarray
     least: np.ndarray
     unsteady: np.ndarray
+    by_scale: np.ndarray
 
     def minus(self, other: Effect) -> Effect:
         """Subtract another effect, block by block."""
@@ -64,6 +68,7 @@ class Effect(NamedTuple):
             self.deviations - other.deviations,
             self.least + other.least,
             self.unsteady + other.unsteady,
+            self.by_scale - other.by_scale,
         )
 
 
@@ -107,7 +112,8 @@ class Meter:
         baselines = [_mean(each) for each in zip(*known.values(), strict=True)]
         deviations = np.zeros((n_blocks, *shape), np.float32)
         value, least, unsteady, mean_a, mean_b = np.full((5, *shape), np.nan)
-        stacked, n_skipped = Effect(value, deviations, least, unsteady), 0
+        by_scale = np.full((len(self.design.scales), *shape), np.nan)
+        stacked, n_skipped = Effect(value, deviations, least, unsteady, by_scale), 0
 
         def two_terms(span: Span) -> list[Effect]:
             return _two_terms(known.get(span) or self._sides(span), baselines)
@@ -148,11 +154,17 @@ class Meter:
         measured = measure(in_window(side.signals, *span), self.design, side.blocks)
         if measured.shares is None:
             raise TooLittleDataError("No link can be measured: the channels are flat.")
-        self.fits.append(replace(measured, measures={}, terms={}))
-        if (
-            self.design.axis is not None
-        ):  # this bias takes all samples to weigh the same
+        self.fits.append(replace(measured, measures={}, terms={}, by_scale={}))
+        each = measured.by_scale or {
+            k: v[None].copy() for k, v in measured.measures.items()
+        }
+        if self.design.axis is not None:  # this bias weighs all samples the same
             measured.measures["gc_bias"] *= side.unevenness
+            each["gc_bias"] *= side.unevenness
+        by_scale = [
+            less_bias(values, bias, self.measure)
+            for values, bias in zip(each[self.measure], each["gc_bias"], strict=True)
+        ]
         check = build_result(ReversalCheck, self.prepared, self.design, measured)
         influence, unsteady = measured.terms[self.measure]
         shares = measured.shares.astype(np.float32)
@@ -162,6 +174,7 @@ class Meter:
             np.moveaxis(centred, -1, 0) * len(shares),
             least_variance(check, self.measure),
             np.square(unsteady),
+            np.array(by_scale),
         )
 
 

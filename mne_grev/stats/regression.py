@@ -19,7 +19,7 @@ from .comparable import (
 )
 from .inference import Inference, scatter
 from .linear_model import Regressors
-from .stacks import axes_of, group_result
+from .stacks import axes_of, group_result, on_common_scales
 from .subjects import fit_subjects
 
 if TYPE_CHECKING:
@@ -79,7 +79,9 @@ def regress(
     table = read_table(table, len(named["results"]))
     check_rows(named["results"], table)
     rows, regressors, term = read_formula(table, formula, term)
-    groups = [[group[row] for row in rows] for group in named.values()]
+    groups = on_common_scales(
+        [[group[row] for row in rows] for group in named.values()]
+    )
     results, minus = groups[0], [result for group in groups[1:] for result in group]
     check_separate_subjects([results], regressors)
     measure = choose_measure(groups, measure)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from copy import deepcopy
-from statistics import median_low
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,12 +12,11 @@ import numpy as np
 from ..results import GroupResult, Result
 from ..results.measures import traits_of
 from ..results.records import Provenance, Settings
+from ..results.scales import Arrays, blend, describe_links, scale_weights
 from ..utils.messages import listing, warn
 from .clusters import Coordinates, coordinates
 from .comparable import as_results, check_comparable, has_sensor_nodes, kind_of
 
-# The parts of a band that two models hold count as the same within this share.
-_SAME_BAND = 0.1
 # The settings of a result's own test, which say nothing of a group's.
 _OWN_TEST = (
     "alpha",
@@ -43,11 +42,13 @@ def stack(
 ) -> np.ndarray:
     """Stack an array of each result on the nodes ``names``, NaN where it lacks one."""
     place = {name: node for node, name in enumerate(names)}
-    shape = (len(results), len(names), len(names), *results[0].shape[2:])
-    stacked = np.full(shape, np.nan)
-    for layer, result, values in zip(stacked, results, arrays, strict=True):
+    stacked = np.empty(0)
+    for row, (result, values) in enumerate(zip(results, arrays, strict=True)):
+        if not row:
+            shape = len(results), len(names), len(names), *values.shape[2:]
+            stacked = np.full(shape, np.nan)
         nodes = [place[name] for name in result.names]
-        layer[np.ix_(nodes, nodes)] = values
+        stacked[row][np.ix_(nodes, nodes)] = values
     return stacked
 
 
@@ -56,29 +57,49 @@ def axes_of(result: Result) -> Coordinates:
     return coordinates(result.freqs, result.bands, result.times)
 
 
-def common_scale(results: list[Result]) -> list[np.ndarray]:
-    """Return the factors that give results the meaning of the typical one among them.
+def common_ladder(results: list[Result], names: list[str]) -> Arrays:
+    """Add up the evidence for the scales that all results have, if several."""
+    n_scales = min(len(r.rates) if r.by_scale else 0 for r in results)
+    if n_scales < 2:
+        return {}
+    ladder = {"decim": results[0].ladder["decim"][:n_scales]}
+    for name in results[0].ladder.keys() - {"decim"}:
+        own = (np.moveaxis(r.ladder[name][:n_scales], 0, -1) for r in results)
+        stacked = np.nan_to_num(stack(results, own, names))
+        joint = stacked.max(axis=0) if name == "order" else stacked.sum(axis=0)
+        ladder[name] = np.moveaxis(joint, -1, 0)
+    return ladder
 
-    Temporal GC is the mean of the spectrum up to the model's Nyquist frequency, so it
-    grows in proportion when data are decimated. Spectral GC does not. But a band that
-    reaches past a model's bandwidth is a mean over less of it, and where that part is
-    not the typical one, the factor is NaN.
+
+def on_common_scales(groups: list[list[Result]]) -> list[list[Result]]:
+    """Read each link of every result from the scale that all of them together choose.
+
+    Only the estimates and their errors change, so ignore the tests of what comes back.
     """
-    first = results[0]
-    if first.bands is not None:
-        low, high = np.array(list(first.bands.values())).T
-        tops = [result.provenance.bandwidth or np.inf for result in results]
-        widths = np.minimum(high, np.array(tops)[:, None]) - low
-        typical = np.quantile(widths, 0.5, axis=0, method="higher")
-        factors = np.where(np.abs(widths - typical) <= _SAME_BAND * typical, 1, np.nan)
-        return list(factors if first.times is None else factors[..., None])
-    if first.freqs is not None:
-        return [np.ones(1)] * len(results)
-    return [np.array(_typical_decim(results) / r.provenance.decim) for r in results]
+    results = [result for group in groups for result in group]
+    names, first = all_names(results), results[0]
+    ladder = common_ladder(results, names)
+    weights = np.ones((1, len(names), len(names)))
+    if ladder:
+        weights = scale_weights(ladder, first.sfreq, first.freqs, first.bands)
 
+    def read(result: Result) -> Result:
+        if not result.by_scale:
+            return result
+        nodes = [names.index(name) for name in result.names]
+        own, n_scales = weights[:, nodes][:, :, nodes], len(weights)
+        measures = {
+            name: np.where(result.computed, blend(values[:n_scales], own), np.nan)
+            for name, values in result.by_scale.items()
+        }
+        kept = {k: values[:n_scales] for k, values in result.ladder.items()}
+        like = measures[result.default_measure]
+        measures = (
+            result.measures | measures | describe_links(kept, own, first.sfreq, like)
+        )
+        return replace(result, measures=measures)
 
-def _typical_decim(results: list[Result]) -> int:
-    return median_low(result.provenance.decim for result in results)
+    return [[read(result) for result in group] for group in groups]
 
 
 def nan_mean(stacked: np.ndarray) -> np.ndarray:
@@ -138,6 +159,10 @@ def group_result(
         settings = settings | {"measure": first.settings.measure}
     subjects = [[result.provenance.subject for result in group] for group in groups]
     alone = len({result.provenance.subject for result in results}) == 1
+    if ladder := common_ladder(results, names):
+        weights = scale_weights(ladder, first.sfreq, first.freqs, first.bands)
+        like = measures["effect" if "effect" in measures else "gc"]
+        measures = measures | describe_links(ladder, weights, first.sfreq, like)
     orders = [[typical_order(result) for result in group] for group in groups]
     return GroupResult(
         measures=measures,
@@ -147,6 +172,7 @@ def group_result(
         freqs=deepcopy(first.freqs),
         bands=deepcopy(first.bands),
         times=deepcopy(first.times),
+        ladder=ladder,
         positions=_mean_positions(results, names),
         ch_types=_ch_types(results, names),
         settings=Settings.from_mapping(shared | settings),
@@ -158,7 +184,7 @@ def group_result(
             subjects=subjects,
             orders=orders,
             sample_counts=[[r.n_samples for r in group] for group in groups],
-            decim=_typical_decim(results),
+            decim=first.provenance.decim,
             versions=dict(first.provenance.versions),
             node_sizes=dict(first.provenance.node_sizes),
         ),
@@ -194,7 +220,8 @@ def average(results: Iterable[Result]) -> GroupResult:
     """Average results over subjects, each with the same weight.
 
     Nodes are matched by name, and each link is averaged over the results that have it.
-    A link that an equipment delay may explain counts as missing.
+    All give it at the same time scale. A link that an equipment delay may explain
+    counts as missing.
 
     Parameters
     ----------
@@ -215,11 +242,9 @@ def average(results: Iterable[Result]) -> GroupResult:
     def mean(arrays: Iterable[np.ndarray]) -> np.ndarray:
         return nan_mean(stack(results, arrays, names))
 
-    scaled = list(zip(results, common_scale(results), strict=True))
+    (alike,) = on_common_scales([results])
     measures = {
-        name: mean(
-            np.where(r.valid, r.measures[name], np.nan) * factor for r, factor in scaled
-        )
+        name: mean(np.where(r.valid, r.measures[name], np.nan) for r in alike)
         for name in results[0].measures
         if traits_of(name).estimate
         and all(name in result.measures for result in results)
@@ -231,7 +256,17 @@ def average(results: Iterable[Result]) -> GroupResult:
                 np.where(result.valid, own[name], np.nan)
                 for result, own in zip(results, masks, strict=True)
             )
-    used = (result.valid & ~np.isnan(factor) for result, factor in scaled)
-    count = np.nansum(stack(results, used, names), axis=0)
+    count = np.nansum(stack(results, (r.valid for r in alike), names), axis=0)
     measures["n"] = np.where(count, count, np.nan)
-    return group_result([results], names, measures, {"design": "grand average"})
+    averaged = group_result([results], names, measures, {"design": "grand average"})
+    n_scales = len(averaged.rates)
+    for name in measures:
+        if n_scales and all(name in result.by_scale for result in results):
+            each = (
+                mean(
+                    np.where(r.valid, r.by_scale[name][scale], np.nan) for r in results
+                )
+                for scale in range(n_scales)
+            )
+            averaged.by_scale[name] = np.array(list(each))
+    return averaged

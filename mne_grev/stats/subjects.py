@@ -20,7 +20,6 @@ from .stacks import (
     all_names,
     axes_of,
     check_coverage,
-    common_scale,
     stack,
     typical_order,
 )
@@ -113,7 +112,7 @@ def fit_subjects(
 def gather(
     results: list[Result], measure: str, names: list[str], own_errors: bool = False
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Stack the unbiased values on one scale, and the least variance that each has.
+    """Stack the unbiased values, and the least variance that each has.
 
     With ``own_errors``, that is no less than a check's own standard error says.
     """
@@ -122,9 +121,6 @@ def gather(
     if own_errors:
         errors = stack(results, (r.measures[f"se_{measure}"] for r in results), names)
         least = np.maximum(least, errors**2)
-    for row, factor in enumerate(common_scale(results)):
-        values[row] *= factor
-        least[row] *= factor**2
     return values, least
 
 
@@ -176,19 +172,18 @@ def least_variance(result: Result, measure: str) -> np.ndarray:
 
 def _chi_square_dof(result: Result) -> np.ndarray:
     """Count the coefficients that a value of GC sums over."""
-    n_nodes, decim = len(result.names), result.provenance.decim
-    lags = np.maximum(np.broadcast_to(result.order, (n_nodes, n_nodes)) / decim, 1)
-    sizes = np.array([_node_size(result, name) for name in result.names])
-    dof = lags[..., None]
+    n_axes = len(result.shape)
+    order = np.reshape(result.order, np.shape(result.order) + (1,) * (n_axes - 2))
+    rate = result.measures.get("rate", result.sfreq / result.provenance.decim)
+    dof = np.maximum(result.measures.get("order", order) * rate / result.sfreq, 1)
     if result.freqs is not None:
         dof = np.minimum(dof, 2)  # the real and imaginary part at one frequency
     elif result.bands is not None:
-        nyquist = result.sfreq / decim / 2
-        shares = np.ptp(list(result.bands.values()), axis=1) / nyquist
+        widths = np.ptp(list(result.bands.values()), axis=1)
+        shares = widths.reshape(-1, *[1] * (n_axes - 3)) / (rate / 2)
         dof = np.minimum(dof, np.maximum(dof * shares, 2))
-    dof = dof * np.outer(sizes, sizes)[..., None]
-    dof = dof if result.freqs is not None or result.bands is not None else dof[..., 0]
-    return dof if result.times is None else dof[..., None]
+    sizes = np.array([_node_size(result, name) for name in result.names])
+    return dof * np.outer(sizes, sizes).reshape(result.shape[:2] + (1,) * (n_axes - 2))
 
 
 def _node_size(result: Result, node: str) -> int:
@@ -225,9 +220,10 @@ def warn_on_models(
     results: list[Result], minus: list[Result], regressors: Regressors
 ) -> None:
     """Warn if the order or the rate of the models goes with the tested effect."""
-    if not (minus or regressors.is_difference):
-        return
     everyone = results + minus
+    # On the ladder each pair has the order that it needs, at a rate common to all.
+    if not (minus or regressors.is_difference) or all(r.ladder for r in everyone):
+        return
     if minus:
         in_first = np.arange(len(everyone)) < len(results)
     else:

@@ -11,11 +11,12 @@ from mne_grev.core.estimators import Regression
 from mne_grev.core.linalg import companion
 from mne_grev.core.links import estimate_links, fit_reductions
 from mne_grev.core.models import joint_model
-from mne_grev.core.moments import BlockGrams, accumulate
+from mne_grev.core.moments import BlockGrams
 from mne_grev.core.products import ChannelPairs
 from mne_grev.core.reversal import asymmetry
 from mne_grev.core.scores import Crossed
 from mne_grev.core.state_space import HiddenSource
+from mne_grev.core.sums import accumulate
 
 ORDER, X = 3, oracles.coupled(3, 4003)
 Z = oracles.windows([X], ORDER)

@@ -6,8 +6,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from mne_grev.core.blocks import chunks, count_windows, split_blocks
 from mne_grev.core.linalg import invert_lower
 from mne_grev.core.models import Models, pair_models
-from mne_grev.core.moments import BlockGrams, accumulate, total_gram
+from mne_grev.core.moments import BlockGrams, total_gram
 from mne_grev.core.products import ChannelPairs, lagged_products
+from mne_grev.core.sums import accumulate
 
 
 def starts(spans):
