@@ -48,6 +48,8 @@ class Moments:
         The mean window, if the sums are taken about it, which fits an intercept.
     n_means : int
         How many means were estimated, for the degrees of freedom.
+    floor : ndarray | float
+        The variance of white noise that is added to each channel.
     pooled : Moments | None
         The same sums as one block, if there are several.
     """
@@ -60,6 +62,7 @@ class Moments:
     spans: np.ndarray
     mean: np.ndarray | None = None
     n_means: int = 0
+    floor: np.ndarray | float = 0.0
     pooled: Moments | None = None
 
     @classmethod
@@ -187,13 +190,14 @@ def _part_grams(
 ) -> Iterator[tuple[slice, slice, np.ndarray]]:
     """Yield the Gram matrices within each part, with the floor, then between parts."""
     parts = list(zip(models.parts, models.slots, strict=True))
+    added = NOISE_FLOOR * moments.power + moments.floor * moments.n_windows
     for channels, slot in parts:
         sets, repeats = channels, None
         if channels.ndim == 2 and len(channels) > _FEW_MODELS:
             # In a list of pairs each node recurs, and its matrix is built only once.
             sets, repeats = distinct(channels)
         gram = moments.gram(sets, sets, blocks)
-        floor = NOISE_FLOOR * moments.power[sets][..., None, :, None]
+        floor = added[sets][..., None, :, None]
         np.einsum("...likli->...lik", gram)[:] += floor * moments.shares[blocks]
         yield slot, slot, gram if repeats is None else gram[repeats]
     for (rows, u), (columns, v) in combinations(parts, 2):

@@ -111,14 +111,16 @@ class Sums:
         new = replace(new, counts=counts, spans=old.spans + np.array([0, gained]))
         return Sums(new, firsts, self.real)
 
-    def moments(self, intercept: bool = False, n_means: int = 0) -> Moments:
+    def moments(
+        self, intercept: bool = False, n_means: int = 0, floor: np.ndarray | float = 0.0
+    ) -> Moments:
         """Centre the sums, and add up the blocks; see :func:`accumulate`."""
         moments, sums, mean = self.plain, self.firsts, None
         if intercept:
             steps = (moments.edges @ moments.signs[:, :, None])[..., 0]
             sums = sums + steps.cumsum(axis=-1)
             mean = sums.sum(axis=1) / moments.n_windows
-        moments = replace(moments, mean=mean, n_means=n_means)
+        moments = replace(moments, mean=mean, n_means=n_means, floor=floor)
         if len(moments.counts) > 1:
             pooled = _centre(_pool(moments, self.real), sums.sum(axis=1, keepdims=True))
             moments = replace(moments, pooled=pooled)
@@ -133,6 +135,7 @@ def accumulate(
     *,
     intercept: bool = False,
     n_means: int = 0,
+    floor: np.ndarray | float = 0.0,
 ) -> Moments:
     """Sum the moments in one pass over the data.
 
@@ -150,13 +153,15 @@ def accumulate(
         Whether the models will have an intercept.
     n_means : int
         How many means were removed from the data, or will be by the intercept.
+    floor : ndarray | float
+        The variance of white noise to add to each channel.
 
     Returns
     -------
     Moments
         The sums.
     """
-    return Sums.of(read, blocks, order, pairs).moments(intercept, n_means)
+    return Sums.of(read, blocks, order, pairs).moments(intercept, n_means, floor)
 
 
 def _pool(moments: Moments, real: np.ndarray) -> Moments:

@@ -21,7 +21,10 @@ from ..model.network import Usable
 from ..model.options import Options
 from ..model.order import Scale, descend
 from ..model.request import Prepared
-from ..preprocessing.bandwidth import Periodograms, common_edge, find_low_passes
+from ..preprocessing.bandwidth import (
+    LowPasses,
+    Periodograms,
+)
 from ..preprocessing.spectrum import find_hum
 from ..results.records import Provenance
 from ..results.scales import main_scale
@@ -114,7 +117,7 @@ def gather(prepared: Prepared, design: Design | None) -> Evidence:
     usable = Usable.of(whole, moments, signals.silent_channels())
     periodograms = Periodograms.of(signals)
     freqs, shares = periodograms.freqs, periodograms.shares()
-    edge = common_edge(find_low_passes(shares, freqs), shares)
+    edge = LowPasses.of(periodograms).bandwidth
     live = shares[shares.any(axis=1)] if shares.any() else np.nan * shares
     left = find_hum(signals, *Options().mains(signals.sfreq, None))
     # Beside a notch in a stop band, the little that the notch leaks looks like lines.

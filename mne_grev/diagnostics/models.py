@@ -76,6 +76,7 @@ def lagged_moments(recording: Recording, network: Network, lags: int) -> Moments
         lags,
         pairs,
         intercept=len(spans) == 1,
+        floor=recording.floor,
     )
 
 

@@ -80,6 +80,8 @@ class Recording:
         The channels that cannot be used, with the reason.
     gaps : dict of list
         For each signal that a filter emptied at some frequencies, their (low, high).
+    floor : ndarray | float
+        The variance of the white noise that models add to each signal.
     """
 
     read: Reader
@@ -93,6 +95,7 @@ class Recording:
     cuts: dict[str, np.ndarray] = field(default_factory=dict)
     status: dict[str, Status] = field(default_factory=dict)
     gaps: dict[str, list[Gap]] = field(default_factory=dict)
+    floor: np.ndarray | float = 0.0
 
     @classmethod
     def of(
@@ -366,6 +369,7 @@ class Recording:
             self,
             read=read,
             sfreq=self.sfreq / factor,
+            floor=self.floor / factor,
             segments=move(self.segments),
             units=units,
             loaded=False,

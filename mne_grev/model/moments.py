@@ -47,7 +47,7 @@ def sum_moments(recording: Recording, network: Network, order: int) -> Moments:
     spans = recording.spans(order)
     check_amount(recording, spans, order, network.model_size)
     sums = _sum(recording, network, order, [spans])
-    return sums.moments(intercept=len(spans) == 1, n_means=len(spans))
+    return sums.moments(len(spans) == 1, len(spans), recording.floor)
 
 
 def each_order(
@@ -71,7 +71,7 @@ def each_order(
         if order < lags:
             needed = network.fitted_together(pairs) & (sums.plain.lookup >= 0)
             own = sums.lowered(order, needed, extend)
-        yield pairs, own.moments(intercept=n_spans == 1, n_means=n_spans)
+        yield pairs, own.moments(n_spans == 1, n_spans, recording.floor)
 
 
 def _sum(

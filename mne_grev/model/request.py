@@ -143,6 +143,9 @@ class Request:
         ):
             slowest = self.axis.slowest if self.axis else np.inf
             drift = Drift(options.detrend == "local", options.remove_evoked, slowest)
+        # A model of a given order gets no noise floor, unless delays were removed: the
+        # small error of that would stand out in the stop band of a low-pass.
+        plain = not options.has_ladder and not (delays and delays.record.delays)
         steps = [
             Overlap() if options.pool else None,
             UnstableChannels(),
@@ -159,7 +162,7 @@ class Request:
             UnusedInputs() if options.takes_all_channels else None,
             self._nodes() if self.selection.grouped else None,
             Orthogonalize(self.selection, options) if options.orthogonalize else None,
-            FilteredBands(low_passes=options.has_ladder, notches=self.axis is not None),
+            FilteredBands(low_passes=not plain, notches=self.axis is not None),
         ]
         mains = options.mains(data.sfreq, data.info.get("line_freq"))
         joined = self.selection.grouped or options.conditional or options.orthogonalize
@@ -209,10 +212,10 @@ class Request:
             logger.info(sentence)
         if provenance.body_channels:
             warn(
-                f"{listing(provenance.body_channels, MOST_NAMED)} were left out: they "
-                "are typed as EEG, but their names suggest the eyes, heart, muscles or "
-                "a sensor. To keep them, name them in picks=. To silence this, set "
-                "their channel types."
+                "Left out channels that are typed as EEG but named otherwise: "
+                f"{listing(provenance.body_channels, MOST_NAMED)}. "
+                "To keep such a channel, name it in picks=. If it records the eyes, "
+                "heart, muscles or movement, set its channel type."
             )
         settings = _settings(request.options, request.selection)
         return Prepared(request, pipeline, recording, network, settings, provenance)

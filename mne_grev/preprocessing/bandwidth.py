@@ -16,8 +16,11 @@ _FEWEST_BINS = 12
 # Past a low-pass, all power is 30 dB below that of the octave before it. The slope of
 # a recording itself falls by 12 dB an octave at most.
 _CLIFF = 1e-3
-# The band ends where the power has fallen by 15 dB for good.
-_FADED = 0.03
+# Models of low-passed data get white noise 15 dB below that octave. They would otherwise
+# spend their lags on undoing the filter, and find links in whatever it let through.
+_FLOOR = 0.03
+# The mean square of the window, which is a squared Hann.
+_WINDOW_POWER = 35 / 128
 # A notch takes 10 dB of the power on both its sides, which are this many Hz wide.
 # It reaches as far as it takes half. Frames of 4 s resolve the usual 1 Hz.
 _NOTCHED, _FLANK, _NOTCH_FRAME_SECONDS = 0.1, 12.0, 4
@@ -59,6 +62,10 @@ class Periodograms:
         """The frequencies in Hz."""
         return np.arange(self.power.shape[-1]) * (self.sfreq / self.length)
 
+    def variances(self) -> np.ndarray:
+        """Return the variance of white noise that has each frequency's typical power."""
+        return np.median(self.power, axis=1) / (np.log(2) * _WINDOW_POWER * self.length)
+
     def shares(self) -> np.ndarray:
         """Return each frequency's share of a channel's power, (n_channels, n_freqs).
 
@@ -74,28 +81,45 @@ def power_beyond(shares: np.ndarray) -> np.ndarray:
     return np.maximum.accumulate(shares[..., ::-1], axis=-1)[..., ::-1]
 
 
-def find_low_passes(shares: np.ndarray, freqs: np.ndarray) -> np.ndarray:
-    """Return the frequency past which each channel holds nothing, or inf."""
-    edges = np.full(len(shares), np.inf)
-    rows = np.flatnonzero(shares[:, -2:].min(axis=1) < _CLIFF * shares.max(axis=1))
-    if len(freqs) < _FEWEST_BINS or not len(rows):
-        return edges
-    # Hum that is left in the stop band would hide the edge, so narrow peaks go.
-    smooth = _running_median(shares[rows], _FEWEST_BINS // 2)
-    sums = np.cumsum(np.log(smooth + np.finfo(float).tiny), axis=1)
-    bins, beyond = np.arange(4, len(freqs) - 2), power_beyond(smooth)
-    octave = np.exp((sums[:, bins] - sums[:, bins // 2]) / (bins - bins // 2))
-    past_edge = beyond[:, bins] < _CLIFF * octave
-    typical = octave[np.arange(len(rows)), past_edge.argmax(axis=1), None]
-    n_held = np.count_nonzero(beyond > _FADED * typical, axis=1).clip(1)
-    edges[rows] = np.where(past_edge.any(axis=1), freqs[n_held - 1], np.inf)
-    return edges
+@dataclass(frozen=True)
+class LowPasses:
+    """The low-pass of each channel.
 
+    Attributes
+    ----------
+    edges : ndarray, shape (n_channels,)
+        The frequency in Hz past which it holds less than its floor, or inf.
+    floors : ndarray, shape (n_channels,)
+        The variance of white noise that fills its stop band, or 0. It follows the last
+        octave before the edge, and so neither drift nor any slower rhythm.
+    bandwidth : float | None
+        The highest edge, if all channels that have any power have one.
+    """
 
-def common_edge(edges: np.ndarray, shares: np.ndarray) -> float | None:
-    """Return the highest of the ``edges``, if all channels with power have one."""
-    highest = edges[shares.any(axis=1)].max(initial=0)
-    return float(highest) if 0 < highest < np.inf else None
+    edges: np.ndarray
+    floors: np.ndarray
+    bandwidth: float | None = None
+
+    @classmethod
+    def of(cls, periodograms: Periodograms) -> LowPasses:
+        """Find them."""
+        freqs, power = periodograms.freqs, periodograms.variances()
+        edges, floors = np.full(len(power), np.inf), np.zeros(len(power))
+        rows = np.flatnonzero(power[:, -2:].min(axis=1) < _CLIFF * power.max(axis=1))
+        if len(freqs) < _FEWEST_BINS or not len(rows):
+            return cls(edges, floors)
+        # Hum that is left in the stop band would hide the edge, so narrow peaks go.
+        smooth = _running_median(power[rows], _FEWEST_BINS // 3)
+        sums = np.cumsum(np.log(smooth + np.finfo(float).tiny), axis=1)
+        bins, beyond = np.arange(4, len(freqs) - 2), power_beyond(smooth)
+        octave = np.exp((sums[:, bins] - sums[:, bins // 2]) / (bins - bins // 2))
+        past_edge = beyond[:, bins] < _CLIFF * octave
+        floor = _FLOOR * octave[np.arange(len(rows)), past_edge.argmax(axis=1)]
+        n_held = np.count_nonzero(beyond > floor[:, None], axis=1).clip(1)
+        found = past_edge.any(axis=1)
+        edges[rows[found]], floors[rows[found]] = freqs[n_held[found] - 1], floor[found]
+        highest = float(edges[power.any(axis=1)].max())
+        return cls(edges, floors, highest if 0 < highest < np.inf else None)
 
 
 def _running_median(power: np.ndarray, reach: int) -> np.ndarray:

@@ -11,9 +11,8 @@ import numpy as np
 from ..io.recording import Gap, Recording, Status
 from ..utils.messages import MOST_NAMED, listing
 from .bandwidth import (
+    LowPasses,
     Periodograms,
-    common_edge,
-    find_low_passes,
     find_notches,
     find_predictable,
 )
@@ -118,6 +117,8 @@ class FilteredBands(Step):
         Whether to look for those.
     gaps : list of list
         What was found in each signal.
+    floors : ndarray | float
+        The white noise that fills each one's stop band, as a variance in its units.
     bandwidth : float | None
         The frequency above which no signal holds anything, in Hz.
     """
@@ -125,6 +126,7 @@ class FilteredBands(Step):
     low_passes: bool
     notches: bool
     gaps: list[list[Gap]] = field(default_factory=list)
+    floors: np.ndarray | float = 0.0
     bandwidth: float | None = None
 
     def fit(self, recording: Recording, spectrum: Spectrum) -> Self:
@@ -132,15 +134,21 @@ class FilteredBands(Step):
         gaps = find_notches(recording, spectrum.mains.freqs if self.notches else [])
         if not self.low_passes:
             return replace(self, gaps=gaps)
-        found = Periodograms.of(recording)
-        shares = found.shares()
-        edges = find_low_passes(shares, found.freqs)
-        gaps = [[*own, (edge, np.inf)] for own, edge in zip(gaps, edges, strict=True)]
-        return replace(self, gaps=gaps, bandwidth=common_edge(edges, shares))
+        found = LowPasses.of(Periodograms.of(recording))
+        gaps = [[*own, (f, np.inf)] for own, f in zip(gaps, found.edges, strict=True)]
+        floors = found.floors * np.square(recording.scale)
+        return replace(self, gaps=gaps, floors=floors, bandwidth=found.bandwidth)
 
     def apply(self, recording: Recording) -> Recording:
         """Mark them. The samples stay."""
-        return recording.lacking(self.gaps)
+        floor = self.floors / np.square(recording.scale)
+        return replace(recording.lacking(self.gaps), floor=floor)
+
+    def describe(self) -> str | None:
+        """Say whether there is a floor."""
+        if not np.any(self.floors):
+            return None
+        return "Filled the stop band of a low-pass with a white noise floor."
 
     def facts(self) -> dict[str, Any]:
         """Record the bandwidth."""

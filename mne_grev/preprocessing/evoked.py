@@ -154,6 +154,7 @@ def _find_responses(
     # A sum of such ratios is skewed as a gamma variable of that variance is.
     p = special.gammaincc(variance, np.maximum(variance + excess, 0))
     is_stimulus = (whole > 0) & (shared > _WHOLLY_EVOKED * whole)
+    is_stimulus &= not is_stimulus[whole > 0].all()  # or it would have nothing to drive
     return (p < _EVOKED_P / len(octaves)).any(axis=1) & ~is_stimulus, is_stimulus
 
 

@@ -12,6 +12,7 @@ import math
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import compress
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -21,7 +22,7 @@ from ..core.frames import evenly, frame_spectra
 from ..core.workers import map_tasks
 from ..io.recording import Recording
 from ..io.timeline import NO_SPANS, between, cut, overlapping
-from .bandwidth import Periodograms, common_edge, find_low_passes
+from .bandwidth import LowPasses, Periodograms
 from .pipeline import Step
 from .samples import standardise
 from .spectrum import NEAR, Hum, Spectrum
@@ -86,7 +87,7 @@ class Transients(Step):
     spans : ndarray, shape (n_spans, 2)
         The stretches to cut.
     names : list of str
-        The channels in which they were found.
+        The channels in which they were found, and those that share their signal.
     """
 
     spans: np.ndarray = field(default_factory=NO_SPANS.copy)
@@ -96,7 +97,10 @@ class Transients(Step):
         """Find them."""
         ringing = find_ringing(recording, spectrum.hum, spectrum.mains.freqs)
         jumps, rows = find_transients(recording, spectrum.hum.strongest)
-        names = recording.names if len(ringing) else [recording.names[i] for i in rows]
+        marked = np.isin(np.arange(recording.n_channels), rows) | bool(len(ringing))
+        if marked.any() and not marked.all():
+            marked = spectrum.kin(recording) @ marked
+        names = list(compress(recording.names, marked))
         return replace(self, spans=np.r_[ringing, jumps], names=names)
 
     def apply(self, recording: Recording) -> Recording:
@@ -278,7 +282,7 @@ def _unsettled(x: np.ndarray, at: int, width: int, sfreq: float) -> tuple[int, i
 def find_ringing(recording: Recording, hum: Hum, mains: list[float]) -> np.ndarray:
     """Return the ends of runs, epochs and joins, if a filter left bursts there."""
     if hum.strongest:
-        may_ring = _is_low_passed(recording)
+        may_ring = LowPasses.of(Periodograms.of(recording)).bandwidth is not None
     else:
         may_ring = _hum_at_ends(recording, mains)
     if not may_ring:
@@ -296,12 +300,6 @@ def find_ringing(recording: Recording, hum: Hum, mains: list[float]) -> np.ndarr
     if len(recording.units) >= _FEWEST_EPOCHS and not _are_louder(recording, ends):
         return NO_SPANS
     return ends
-
-
-def _is_low_passed(recording: Recording) -> bool:
-    periodograms = Periodograms.of(recording)
-    shares = periodograms.shares()
-    return common_edge(find_low_passes(shares, periodograms.freqs), shares) is not None
 
 
 def _hum_at_ends(recording: Recording, mains: list[float]) -> bool:
