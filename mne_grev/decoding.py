@@ -203,7 +203,7 @@ class GrangerFeatures(TransformerMixin, BaseEstimator):
         )
 
     def _read(self, X: Any) -> np.ndarray:
-        """Return epochs as a finite array with the channels of ``info``."""
+        """Return epochs as an array with the channels of ``info``."""
         if not isinstance(self.info, mne.Info):
             raise TypeError(
                 f"info must be an mne.Info, such as epochs.info, got {self.info!r}."
@@ -218,7 +218,10 @@ class GrangerFeatures(TransformerMixin, BaseEstimator):
                     "The Epochs must have the channels and the sampling rate of info."
                 )
             X = X.get_data(copy=False) if X.preload else X.copy().get_data()
-        x = check_array(X, dtype=float, allow_nd=True, estimator=self)
+        # NaN matters only in the channels that are used, and reading those names it.
+        x = check_array(
+            X, dtype=float, allow_nd=True, ensure_all_finite=False, estimator=self
+        )
         if x.ndim != 3 or x.shape[1] != len(names):
             raise ValueError(
                 f"X must be (n_epochs, n_channels, n_times), with the {len(names)} "

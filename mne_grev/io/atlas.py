@@ -6,18 +6,34 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
+from types import ModuleType
 from typing import Any
 
 import mne
 import numpy as np
 from mne.io.constants import FIFF
 
-from ..utils.checks import check_unique, import_extra
+from ..utils.checks import check_unique
 from ..utils.messages import listing
 
 _LABELS = (mne.Label, mne.BiHemiLabel)
 # Where an adult's MRI origin lies in head coordinates, in metres.
 _MRI_ORIGIN = np.array([0, 0.031, 0.04])
+# Two grids count as the same if their affines agree to this many millimetres.
+_SAME_GRID = 1e-2
+
+
+def import_nibabel() -> ModuleType:
+    """Import the reader of atlases, or name the extra that installs it."""
+    try:
+        import nibabel
+    except ImportError as error:
+        raise ImportError(
+            "Reading an atlas needs nibabel. Install mne-grev with its extra 'atlas', "
+            "or pip install nibabel."
+        ) from error
+    return nibabel
 
 
 def _is_volume_atlas(atlas: Any) -> bool:
@@ -100,7 +116,10 @@ class SourceSpace:
         return self._coordinates(FIFF.FIFFV_COORD_HEAD)
 
     def regions(self, atlas: Any) -> dict[str, Region]:
-        """Look up labels, as a list or by name, or the regions of a volume atlas."""
+        """Look up labels, as a list or by name, or the regions of a volume atlas.
+
+        As in MNE, the volumes of a mixed source space follow a list of labels.
+        """
         if _is_volume_atlas(atlas):
             return self._volume_regions(atlas)
         if isinstance(atlas, _LABELS):
@@ -118,10 +137,20 @@ class SourceSpace:
                 label.name or f"label {number}" for number, label in enumerate(labels)
             ]
         )
-        check_unique(names)
-        return {
-            name: self.region(label) for name, label in zip(names, labels, strict=True)
-        }
+        volumes = [] if isinstance(atlas, Mapping) else self._volumes()
+        found = [*zip(names, map(self.region, labels), strict=True), *volumes]
+        check_unique(name for name, _ in found)
+        return dict(found)
+
+    def _volumes(self) -> list[tuple[str, Region]]:
+        """Return each volume beside the hemispheres, if it holds a source."""
+        bounds, found = np.cumsum([len(each) for each in self.vertices]), []
+        for number, (start, stop) in enumerate(pairwise(bounds[1:])):
+            part = {} if self.model is None else self.model["src"][2 + number]
+            if stop > start:
+                name = part.get("seg_name") or f"vol{number}"
+                found.append((name, self._region(np.arange(start, stop))))
+        return found
 
     def region(self, label: Any) -> Region:
         """Look up one label."""
@@ -197,24 +226,54 @@ class SourceSpace:
                 "A volume atlas needs the sources' positions: also pass forward= or "
                 "inverse=, the one that the estimate was made with."
             )
-        nibabel = import_extra("nibabel")
-        image = nibabel.load(path)
-        data = np.rint(np.nan_to_num(np.asanyarray(image.dataobj))).astype(np.int32)
-        if data.ndim != 3:
-            raise ValueError(f"{path} is no atlas: its shape is {data.shape}, not 3-D.")
+        data, affine = _read_volume(path)
         millimetres = 1000 * self._coordinates(FIFF.FIFFV_COORD_MRI)
         to_scanner = self.model["src"][-1].get("mri_ras_t")
-        if to_scanner is None:  # the atlas must then lie on the grid of the MRI
-            affine = nibabel.MGHImage(data, image.affine).header.get_vox2ras_tkr()
+        if to_scanner is None:
+            affine = _to_surface_coordinates(data, affine, path)
         else:
             millimetres = 1000 * mne.transforms.apply_trans(
                 to_scanner, millimetres / 1000
             )
-            affine = image.affine
         voxels = mne.transforms.apply_trans(np.linalg.inv(affine), millimetres)
         voxels = np.rint(voxels).astype(int)
         inside = ((voxels >= 0) & (voxels < data.shape)).all(axis=1)
         return data[tuple(voxels.T * inside)] * inside
+
+
+def _read_volume(path: str) -> tuple[np.ndarray, np.ndarray]:
+    """Return an atlas with its axes in FreeSurfer's order, and its affine."""
+    nibabel = import_nibabel()
+    image = nibabel.squeeze_image(nibabel.load(path))
+    if image.ndim != 3:
+        raise ValueError(f"{path} is no atlas: its shape is {image.shape}, not 3-D.")
+    axes = nibabel.orientations
+    turn = axes.ornt_transform(
+        axes.io_orientation(image.affine), axes.axcodes2ornt("LIA")
+    )
+    image = image.as_reoriented(turn)
+    data = np.rint(np.nan_to_num(np.asanyarray(image.dataobj))).astype(np.int32)
+    return data, image.affine
+
+
+def _to_surface_coordinates(
+    data: np.ndarray, affine: np.ndarray, path: str
+) -> np.ndarray:
+    """Return the affine to FreeSurfer's surface RAS, whose origin is the MRI's centre.
+
+    Only an atlas that fills the MRI's cube, or is centred on zero, tells where that is.
+    """
+    header = import_nibabel().MGHImage(data, affine).header
+    to_surface = header.get_vox2ras_tkr()
+    sides = np.multiply(data.shape, header.get_zooms())
+    same = np.abs(to_surface - affine) < _SAME_GRID
+    if not (same.all() or (same[:3, :3].all() and np.ptp(sides) < _SAME_GRID)):
+        raise ValueError(
+            f"{path} does not lie on the grid of a FreeSurfer MRI, and the source "
+            "space does not know the scanner's coordinates. Resample the atlas to the "
+            "subject's T1.mgz, as with mri_convert -rl T1.mgz -rt nearest."
+        )
+    return to_surface
 
 
 @dataclass(frozen=True)

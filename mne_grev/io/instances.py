@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import re
 import threading
 from typing import Any
@@ -21,6 +20,8 @@ from .timeline import NO_SPANS, Units, epochs_reader, join_readers, time_range
 _DATA_TYPES = dict.fromkeys(("meg", "eeg", "csd", "seeg", "ecog", "dbs", "fnirs"), True)
 # Smaller weights in a projector are rounding.
 _NO_WEIGHT = 1e-14
+# An annotation that starts this many seconds before zero precedes every epoch.
+_DAY = 86400.0
 # No electrode of the 10-05 system, and no usual name of an implant, has these words.
 _WORDS = (
     # heart, eyes and muscle
@@ -61,6 +62,12 @@ class Instances(Input):
             raise ValueError(
                 f"The runs have different sampling rates, {listing(rates)} Hz. "
                 "Resample them to one."
+            )
+        grades = {run.compensation_grade or 0 for run in runs if run.info["comps"]}
+        if len(grades) > 1:
+            raise ValueError(
+                f"The runs have the CTF compensation grades {listing(sorted(grades))}. "
+                "Give them one with apply_gradient_compensation()."
             )
 
     def pick(self, picks: Any) -> list[str]:
@@ -320,13 +327,14 @@ def epoch_origins(epochs: mne.BaseEpochs) -> np.ndarray:
     """Return the sample of the recording at which each epoch began, at its own rate.
 
     Resampling leaves events at the old rate, and ``shift_time`` moves the times but
-    not the events. MNE tells neither directly. But an annotation at time zero, seen
-    from a known event, reveals the rate, and decimating restores the original times.
+    not the events. MNE tells neither directly. But on a copy of one epoch, the onset of
+    an annotation as seen from its event reveals the rate, and decimating restores the
+    original times.
     """
-    probe, far = copy.copy(epochs), 10**6
-    probe.events = np.array([[far, 0, 1]])
-    probe.set_annotations(mne.Annotations(0, 1e12, "probe"), verbose="error")
-    event_rate = far / -probe.get_annotations_per_epoch()[0][0][0]
+    probe = epochs[int(np.abs(epochs.events[:, 0]).argmax())]
+    probe.set_annotations(mne.Annotations(-_DAY, 1e12, "probe"), verbose="error")
+    event, seconds = probe.events[0, 0], -probe.get_annotations_per_epoch()[0][0][0]
+    event_rate = event / (seconds - _DAY) if event else epochs.info["sfreq"]
     onset = (
         probe.decimate(1, verbose="error").times[0] if epochs.preload else epochs.tmin
     )

@@ -121,7 +121,7 @@ class Request:
             UnstableChannels(),
             Transients() if options.remove_transients else None,
             delays,
-            Projectors(projection, channels),
+            Projectors(projection, channels, options.in_source_space),
             Trend(options.degree) if options.degree else None,
             LineNoise(),
             Drift(drift, options.remove_evoked),

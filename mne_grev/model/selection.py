@@ -12,9 +12,7 @@ import numpy as np
 
 from ..io.atlas import Region, SourceSpace
 from ..io.base import Input, find_distinct
-from ..io.head_models import (
-    check_forward,
-)
+from ..io.head_models import check_forward, check_sensors, of_modelled_types
 from ..io.source_estimates import SourceEstimates
 from ..utils.checks import (
     check_integer,
@@ -86,6 +84,7 @@ def select(data: Input, options: Options) -> Selection:
     channels = [channel for name in needed for channel in nodes[name]]
     if options.in_source_space:
         channels = [name for name in data.pick(options.picks) if name not in given]
+        check_sensors(_sensor_model(options), data.info, channels)
     grouped = options.nodes is not None
     places = _node_places(data, nodes, options)
     return Selection(
@@ -250,20 +249,15 @@ def resolve_regions(data: Input, options: Options) -> tuple[Input, Options]:
         raise TypeError("forward= and inverse= need a Raw or Epochs, not an array.")
     regions = _source_space(options).regions(options.nodes)
     _check_filled(regions)
-    picks = _modelled(data, options) if options.picks is None else options.picks
+    picks = options.picks
+    if picks is None:
+        picks = of_modelled_types(_sensor_model(options), data.info, data.pick(None))
     return data, replace(options, nodes=regions, picks=picks)
 
 
-def _modelled(data: Input, options: Options) -> list[str]:
-    """Return the default channels, less any type that the model has none of."""
-    if isinstance(options.inverse, mne.beamformer.Beamformer):
-        known = set(options.inverse["ch_names"])
-    else:
-        known = set(_model(options)["info"]["ch_names"])
-    names = data.pick(None)
-    types = dict(zip(names, data.types(names) or names, strict=True))
-    modelled = {types[name] for name in names if name in known} or set(types.values())
-    return [name for name in names if types[name] in modelled]
+def _sensor_model(options: Options) -> Any:
+    """Return what the sensors' signals pass through."""
+    return options.forward if options.inverse is None else options.inverse
 
 
 def _model(options: Options) -> Any:
@@ -282,6 +276,8 @@ def _source_space(options: Options) -> SourceSpace:
     model, inverse = _model(options), options.inverse
     if not isinstance(inverse, mne.beamformer.Beamformer):
         return SourceSpace.of_model(model)
+    if inverse["kind"] != "LCMV":
+        raise ValueError("A DICS beamformer holds no time courses. Use make_lcmv().")
     has_surfaces = inverse["src_type"] in ("surface", "mixed")
     return SourceSpace(inverse["vertices"], has_surfaces, inverse["subject"]).within(
         model

@@ -16,27 +16,38 @@ from ..io.base import Projection
 from ..io.head_models import (
     LAMBDA2,
     LCMV_REG,
+    channels_of,
     inverse_kernel,
     inverse_name,
     lcmv_kernel,
+    pick_sensors,
 )
 from ..io.recording import FLAT, Recording
 from ..io.timeline import NO_SPANS, union
-from ..utils.checks import check_memory, find_names
-from ..utils.messages import listing
+from ..utils.checks import check_memory
+from ..utils.messages import MOST_NAMED, listing
 from .pipeline import Step
 from .spectrum import Spectrum
 
 # The components of a region in the recipe of Pellegrini et al. (2023).
 _REGION_COMPONENTS = 3
+# A flat electrode is the reference if the others predict it well: they miss by less
+# than this share of the power of its nearest neighbours, in which the potential of a
+# dead electrode would be common to all, or by less than this many times their median.
+_NEIGHBOURS, _SHARE_MISSED, _TIMES_MEDIAN = 4, 0.5, 2.0
 
 
 @dataclass(frozen=True)
 class Projectors(Step):
-    """Apply the inactive projectors, and keep just the channels ``names``."""
+    """Apply the inactive projectors, and keep just the channels ``names``.
+
+    A flat channel gains a signal from a projector. With ``keep_silences`` it stays
+    marked as flat, so that a head model can still leave it out.
+    """
 
     projection: Projection
     names: list[str]
+    keep_silences: bool = False
 
     def inputs(self, names: list[str]) -> list[str]:
         """Return all channels that enter the projectors."""
@@ -59,7 +70,7 @@ class Projectors(Step):
         mixed = [
             n
             for n, row in zip(names, matrices[0], strict=True)
-            if np.count_nonzero(row) > 1
+            if np.count_nonzero(row) > 1 and not self.keep_silences
         ]
         silences = {
             k: spans for k, spans in recording.silences.items() if k not in mixed
@@ -186,19 +197,59 @@ class Regions(NodeSignals):
         The sensors.
     forward, inverse
         The head model, and any inverse solution that replaces our beamformer.
+    dead : list of str
+        The sensors that are left out because they hold no signal.
     """
 
     regions: dict[str, Region]
     info: mne.Info
     forward: Any
     inverse: Any
+    dead: list[str] = field(default_factory=list)
+
+    def fit(self, recording: Recording, spectrum: Spectrum) -> Self:
+        """Find the dead sensors, whose zeros would pass for a field, then weights."""
+        sensors = recording.names[: recording.n_channels - len(self.given)]
+        unusable = {*recording.silent_channels(), *recording.status}
+        dead = [name for name in sensors if name in unusable]
+        if dead:
+            references = self._references(recording, sensors, dead)
+            dead = [name for name in dead if name not in references]
+        needed = [] if self.inverse is None else channels_of(self.inverse, self.info)
+        if lost := [name for name in dead if name in needed]:
+            raise ValueError(
+                f"The inverse solution needs the channels {listing(lost)}, which are "
+                "flat or unusable. Mark them as bad and make it again. If one is the "
+                "EEG reference, call apply_proj() or set_eeg_reference() first."
+            )
+        return NodeSignals.fit(replace(self, dead=dead), recording, spectrum)
+
+    def _references(
+        self, recording: Recording, sensors: list[str], unusable: list[str]
+    ) -> list[str]:
+        """Name the electrodes that are flat because they are the reference."""
+        info = pick_sensors(self.info, sensors)
+        described = info if self.forward is None else self.forward["info"]
+        places = {each["ch_name"]: each["loc"][:3] for each in described["chs"]}
+        positions = np.array([places.get(name, [np.nan] * 3) for name in sensors])
+        placed = np.nan_to_num(positions).any(axis=1)
+        electrodes = placed & (np.array(info.get_channel_types()) == "eeg")
+        flat = np.isin(sensors, unusable)
+        live = np.flatnonzero(electrodes & ~flat)
+        covariance, found = _in_own_units(recording, len(sensors)), []
+        for row in np.flatnonzero(electrodes & flat):
+            rows = np.r_[row, live]
+            if sensors[row] not in recording.status and _fits_its_place(
+                covariance[np.ix_(rows, rows)], positions[rows]
+            ):
+                found.append(sensors[row])
+        return found
 
     def node_weights(self, recording: Recording, n_channels: int) -> list[np.ndarray]:
         """Make the inverse solution, and decompose each region."""
-        (covariance,) = covariances(recording, [np.arange(n_channels)])
-        covariance *= np.outer(*[recording.scale[:n_channels]] * 2)
-        rows = find_names(recording.names[:n_channels], self.info.ch_names, "picks")
-        info = mne.pick_info(self.info, rows)
+        live = np.flatnonzero(~np.isin(recording.names[:n_channels], self.dead))
+        covariance = _in_own_units(recording, n_channels)[np.ix_(live, live)]
+        info = pick_sensors(self.info, [recording.names[row] for row in live])
         if self.inverse is None:
             kernel = lcmv_kernel(self.forward, info, covariance)
         else:
@@ -209,11 +260,12 @@ class Regions(NodeSignals):
         root = scale[:, None] * vectors * np.sqrt(values.clip(0))
         found = []
         for name, most in self.counts.items():
-            own = kernel[self.regions[name].rows].reshape(-1, n_channels)
+            own = kernel[self.regions[name].rows].reshape(-1, len(live))
             axes, sizes, _ = np.linalg.svd(own @ root, full_matrices=False)
             real = np.flatnonzero(sizes**2 > RANK_TOLERANCE * sizes[0] ** 2)
             kept = real[: most or _REGION_COMPONENTS]
-            found.append((axes[:, kept] / sizes[kept]).T @ own)
+            found.append(np.zeros((len(kept), n_channels)))
+            found[-1][:, live] = (axes[:, kept] / sizes[kept]).T @ own
         return found
 
     def describe(self) -> str:
@@ -225,10 +277,40 @@ class Regions(NodeSignals):
         }[inverse_name(self.inverse)]
         counts = {most or _REGION_COMPONENTS for most in self.counts.values()}
         number = counts.pop() if len(counts) == 1 else "the"
-        return (
+        text = (
             f"Projected the sensors through {method} onto {number} principal "
-            "components of each region."
+            "components of each region"
         )
+        if self.dead:
+            text += f", without the flat or unusable {listing(self.dead, MOST_NAMED)}"
+        return f"{text}."
+
+
+def _in_own_units(recording: Recording, n_channels: int) -> np.ndarray:
+    """Return the covariance of the first channels, as they were before scaling."""
+    (covariance,) = covariances(recording, [np.arange(n_channels)])
+    return covariance * np.outer(*[recording.scale[:n_channels]] * 2)
+
+
+def _fits_its_place(covariance: np.ndarray, positions: np.ndarray) -> bool:
+    """Tell whether the first electrode reads what the others predict at its place.
+
+    Each is interpolated from the rest by ordinary kriging with a linear variogram. That
+    has no parameter, and does not depend on the reference.
+    """
+    n = len(positions)
+    if n <= _NEIGHBOURS:
+        return False
+    distances = np.linalg.norm(positions[:, None] - positions, axis=-1)
+    bordered = np.pad(-distances, (0, 1), constant_values=1.0)
+    bordered[n, n] = 0
+    precision = np.linalg.pinv(bordered, hermitian=True)[:n, :n]
+    # Each electrode's squared error, over what is expected so far from the others.
+    misfits = np.vecdot(precision @ covariance, precision) / precision.diagonal()
+    near = np.argsort(distances[0])[1 : 1 + _NEIGHBOURS]
+    powers = covariance.diagonal()[near] + covariance[0, 0] - 2 * covariance[0, near]
+    allowed = _SHARE_MISSED * powers.mean() * precision[0, 0]
+    return bool(misfits[0] < max(allowed, _TIMES_MEDIAN * np.median(misfits)))
 
 
 def _components(

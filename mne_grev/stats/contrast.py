@@ -154,6 +154,7 @@ def contrast(
                 Evoked, EvokedWithSlope(covariate=trials.covariate)
             )
         prepared = request.prepare(pipeline, groups=trials.side)
+        facts = trials.account(prepared)
         design = Design.of(prepared, test="robust", reverse=True, keep_terms=True)
         sides, windows = split_sides(prepared.recording, trials), Windows.of(prepared)
         spans = choose_spans(prepared.recording, windows, baseline)
@@ -169,7 +170,6 @@ def contrast(
         "baseline": spans.seconds,
         "covariate": covariate,
     }
-    facts = {"n_trials": trials.counts if covariate is None else [sum(trials.counts)]}
     measured = replace(found.notes, measures=measures)
     result = build_result(
         GroupResult, prepared, design, measured, windows, settings, facts

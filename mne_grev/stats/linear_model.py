@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 from scipy import special
+
+if TYPE_CHECKING:
+    from pandas import Series
 
 _TINY = 1e-150  # keeps a value with no spread from dividing by zero
 # Less than this share of a unit column, or of a degree of freedom, is rounding error.
@@ -42,6 +45,31 @@ def satterthwaite(variances: np.ndarray, dofs: np.ndarray) -> np.ndarray:
     """Return the degrees of freedom of the sum of independent variances on axis 0."""
     shares = (variances + _TINY) / (variances + _TINY).sum(axis=0)
     return 1 / (shares**2 / dofs).sum(axis=0)
+
+
+def plain_column(column: Series) -> Series:
+    """Return a column of any of pandas' types as NumPy's numbers, text or categories.
+
+    Durations become seconds, and dates the seconds since the earliest. A gap becomes
+    NaN, and a category that does not occur is dropped.
+    """
+    import pandas as pd
+
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return column.cat.remove_unused_categories()
+    column = column.astype(object).where(column.notna(), np.nan)
+    known = column.dropna().infer_objects()
+    if known.dtype.kind == "M":
+        known = known - known.min()
+    if known.dtype.kind == "m":
+        known = known.dt.total_seconds()
+    if known.dtype.kind not in "biuf":
+        return column
+    if len(known) == len(column):
+        return known
+    values = np.full(len(column), np.nan)
+    values[column.notna().to_numpy()] = known.to_numpy(float)
+    return pd.Series(values, column.index, name=column.name)
 
 
 def column_space(columns: np.ndarray) -> np.ndarray:

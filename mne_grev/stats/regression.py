@@ -18,7 +18,7 @@ from .comparable import (
     choose_measure,
 )
 from .inference import Inference, scatter
-from .linear_model import Regressors
+from .linear_model import Regressors, plain_column
 from .stacks import axes_of, group_result
 from .subjects import fit_subjects
 
@@ -52,8 +52,9 @@ def regress(
     results : list of Result
         A result for each subject, as in :func:`compare`.
     table : pandas.DataFrame | dict
-        A row for each result, in the same order. Columns of text are categories. Rows
-        that lack a value of the formula are left out, with a warning.
+        A row for each result, in the same order. Columns of text are categories, and
+        times count in seconds. Rows that lack a value of the formula are left out, with
+        a warning.
     formula : str
         The terms, such as ``"age + C(site)"``, in the grammar of formulaic. There is an
         intercept. A formula can run code, so pass none that you do not trust.
@@ -147,6 +148,13 @@ def read_formula(
     return rows, regressors, names[tested]
 
 
+def _plain(table: DataFrame) -> DataFrame:
+    plain = table.copy()
+    for place, (_, column) in enumerate(table.items()):
+        plain.isetitem(place, plain_column(column))
+    return plain
+
+
 def _model_matrix(table: DataFrame, formula: str) -> Any:
     from formulaic import Formula, SimpleFormula
     from formulaic.errors import FormulaicError
@@ -161,9 +169,9 @@ def _model_matrix(table: DataFrame, formula: str) -> Any:
                 "explain is each link's measure."
             )
         # Gaps go first, since one of them would spoil all of a term like center(age).
-        draft = parsed.get_model_matrix(table, context={}, na_action="ignore")
+        draft = parsed.get_model_matrix(_plain(table), context={}, na_action="ignore")
         used = [name for name in table if name in draft.model_spec.required_variables]
-        complete = table.dropna(subset=used).infer_objects()
+        complete = _plain(table.dropna(subset=used))
         if not len(complete):
             raise ValueError(f"No row of the table has all of {listing(used)}.")
         return parsed.get_model_matrix(complete, context={})

@@ -9,7 +9,7 @@ one. That is nearly as precise as least squares, and no outlier can dominate it.
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -17,12 +17,19 @@ import mne
 import numpy as np
 
 from ..io.recording import Recording
+from ..io.timeline import NO_SPANS
+from ..model.request import Prepared
 from ..model.windows import Windows
-from ..utils.messages import listing, warn
+from ..results.summary import count
+from ..utils.messages import listing, logger, warn
+from .linear_model import plain_column
 
 LEFT_OUT = -1
 # One epoch goes to the evoked response, and a spread needs two more.
 _FEWEST_EPOCHS = 3
+_NOT_CHOSEN, _REJECTED = "outside the chosen conditions", "that MNE rejected"
+_AT_MEDIAN = "at the covariate's median, where there is no slope to see"
+_NO_DATA = "with no clean data in the analysed times"
 # A span of each epoch: its first sample, and its length.
 Span = tuple[int, int]
 
@@ -41,12 +48,15 @@ class Trials:
         The covariate, if the sides are its high and its low values.
     weights : ndarray, shape (n_epochs,) | None
         With it, how far each epoch's rank is from the middle one.
+    left_out : dict of int
+        How many of the epochs that were handed over are on no side, by the reason.
     """
 
     side: np.ndarray
     names: list[str] | None = None
     covariate: np.ndarray | None = None
     weights: np.ndarray | None = None
+    left_out: dict[str, int] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if min(self.counts) < _FEWEST_EPOCHS:
@@ -62,6 +72,30 @@ class Trials:
         """The number of epochs on each side."""
         n_sides = 1 if self.names is None and self.covariate is None else 2
         return [int(np.sum(self.side == side)) for side in range(n_sides)]
+
+    def account(self, prepared: Prepared) -> dict[str, Any]:
+        """Record how many epochs were used, and why each of the others was not.
+
+        Warn of those that the caller did not choose to leave out.
+        """
+        signals = prepared.recording
+        # The epoch that the removal of an evoked response uses up has served its part.
+        spans = np.r_[signals.segments, signals.cuts.get("evoked", NO_SPANS)]
+        used = np.unique(signals.units.containing(spans[:, 0]))
+        counts = np.bincount(signals.units.groups[used], minlength=len(self.counts))
+        left_out = self.left_out | {_NO_DATA: sum(self.counts) - len(used)}
+        reasons = {why: n for why, n in left_out.items() if n}
+        steps = list(prepared.provenance.steps)
+        if reasons:
+            parts = ", ".join(f"{count(n, 'epoch')} {why}" for why, n in reasons.items())
+            total = len(used) + sum(reasons.values())
+            steps.append(f"Used {len(used)} of {total} epochs. Left out {parts}.")
+            expected = {_NOT_CHOSEN, _REJECTED}
+            if reasons.get(_AT_MEDIAN) == 1:  # as with any odd number of epochs
+                expected.add(_AT_MEDIAN)
+            (logger.info if reasons.keys() <= expected else warn)(steps[-1])
+        n_trials = counts.tolist() if self.covariate is None else [len(used)]
+        return {"n_trials": n_trials, "steps": steps}
 
 
 def choose_trials(
@@ -81,46 +115,43 @@ def choose_trials(
         )
     if b is not None and a is None:
         raise ValueError("b is given without a. Give both conditions.")
-    in_a = _members(epochs, slice(None) if a is None else a, "a")
-    in_b = _members(epochs, slice(0) if b is None else b, "b")
-    good = epochs if epochs.preload else epochs.copy().drop_bad(verbose="ERROR")
-    kept = np.isin(epochs.selection, good.selection)
-    if covariate is not None:
-        values = _read_covariate(good, covariate, in_a[kept])
-        return good, _high_and_low(values, covariate)
-    names = None if b is None else [_name(a, "a"), _name(b, "b")]
+    everything = np.ones(len(epochs.events), bool)
+    in_a = everything if a is None else _members(epochs, a, "a")
+    in_b = ~everything if b is None else _members(epochs, b, "b")
     if n_shared := np.count_nonzero(in_a & in_b):
         raise ValueError(
             f"{n_shared} epochs are in both conditions. Each must be in one at most."
         )
-    return good, Trials(np.select([in_a, in_b], [0, 1], LEFT_OUT)[kept], names)
+    good = epochs if epochs.preload else epochs.copy().drop_bad(verbose="ERROR")
+    kept, chosen = np.isin(epochs.selection, good.selection), in_a | in_b
+    left_out = {_NOT_CHOSEN: np.sum(~chosen), _REJECTED: np.sum(chosen & ~kept)}
+    if covariate is None:
+        names = None if b is None else [_name(a, "a"), _name(b, "b")]
+        trials = Trials(np.select([in_a, in_b], [0, 1], LEFT_OUT)[kept], names)
+    else:
+        values = np.where(in_a[kept], _read_covariate(good, covariate), np.nan)
+        trials, known = _high_and_low(values, covariate), ~np.isnan(values)
+        left_out[f"without a value of {covariate!r}"] = np.sum(in_a[kept] & ~known)
+        left_out[_AT_MEDIAN] = np.sum(known & (trials.side == LEFT_OUT))
+    return good, replace(trials, left_out={why: int(n) for why, n in left_out.items()})
 
 
 def _members(epochs: mne.BaseEpochs, key: Any, argument: str) -> np.ndarray:
-    """Mark the epochs of ``epochs[key]``, without copying their data."""
+    """Mark the epochs of ``epochs[key]``."""
     if isinstance(key, mne.BaseEpochs):
         raise TypeError(
             f"{argument} must select among the epochs, as 'go' does in epochs['go']. "
             "Join separate Epochs with mne.concatenate_epochs() first."
         )
-    numbers = np.arange(len(epochs.events))
-    stand_in = mne.EpochsArray(
-        numbers[:, None, None].astype(float),
-        mne.create_info(1, 1.0),
-        events=np.c_[numbers, epochs.events[:, 1:]],
-        event_id=epochs.event_id,
-        metadata=epochs.metadata,
-        on_missing="ignore",
-        verbose="ERROR",
-    )
     try:
-        chosen = stand_in[key].selection
+        with mne.use_log_level("error"):
+            chosen = epochs[key].selection
     except (KeyError, IndexError) as error:
         raise ValueError(
             f"{argument} selects no epochs: {error}. The events are "
             f"{listing(epochs.event_id)}."
         ) from error
-    return np.isin(numbers, chosen)
+    return np.isin(epochs.selection, chosen)
 
 
 def _name(key: Any, otherwise: str) -> str:
@@ -130,8 +161,8 @@ def _name(key: Any, otherwise: str) -> str:
     return key if isinstance(key, str) else otherwise
 
 
-def _read_covariate(epochs: mne.BaseEpochs, name: Any, used: np.ndarray) -> np.ndarray:
-    """Return a column of the metadata as numbers, NaN for the epochs left out."""
+def _read_covariate(epochs: mne.BaseEpochs, name: Any) -> np.ndarray:
+    """Return a column of the metadata as numbers, with NaN where there is none."""
     columns = [] if epochs.metadata is None else list(epochs.metadata.columns)
     if not isinstance(name, str) or name not in columns:
         raise ValueError(
@@ -139,16 +170,13 @@ def _read_covariate(epochs: mne.BaseEpochs, name: Any, used: np.ndarray) -> np.n
             f"columns are: {listing(columns, 32) or 'none'}."
         )
     try:
-        values = epochs.metadata[name].to_numpy(float, na_value=np.nan)
+        values = plain_column(epochs.metadata[name]).astype(float).to_numpy()
     except (TypeError, ValueError) as error:
         raise ValueError(
             f"The covariate {name!r} must hold numbers. Give categories as two "
             f"conditions, such as \"{name} == 'x'\"."
         ) from error
-    known = np.isfinite(values)
-    if n_lacking := np.count_nonzero(used & ~known):
-        warn(f"Left out {n_lacking} epochs that have no value of {name!r}.")
-    return np.where(used & known, values, np.nan)
+    return np.where(np.isfinite(values), values, np.nan)
 
 
 def _high_and_low(values: np.ndarray, name: str) -> Trials:
