@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -10,6 +11,9 @@ import mne
 
 from ..diagnostics.diagnosis import diagnose_prepared
 from ..interactions.api import interactions_of
+from ..io import open_input
+from ..io.atlas import SourceSpace
+from ..io.head_models import channels_of, check_sensors, of_modelled_types
 from ..model.options import Options, Thresholds
 from ..model.order import Orders, choose_order
 from ..model.request import Prepared, prepare
@@ -17,7 +21,7 @@ from ..results import ReversalCheck
 from ..results.interactions import Interactions
 from ..stats.check import check_design, run_check
 from ..utils.context import running
-from ..utils.messages import warn
+from ..utils.messages import listing, warn
 from .anatomy import (
     ATLAS,
     Anatomy,
@@ -26,6 +30,7 @@ from .anatomy import (
     place_electrodes,
     respell,
 )
+from .errors import one_line
 from .outputs import Findings
 from .readers import Reader, cut_epochs, load_if_rates_differ
 from .recordings import RecordingFile
@@ -59,13 +64,25 @@ class OpenRecording:
         The recording, unloaded where MNE allows.
     forward, labels
         Its head model and the regions of that, or None.
+    unreadable : ValueError | None
+        Why those could not be read, if the check itself can do without them.
+    unfinished : bool
+        Whether an optional part failed for a cause that may pass, as lack of memory.
     """
 
     def __init__(self, file: RecordingFile, recipe: Recipe) -> None:
-        self._file, self.recipe = file, recipe
+        self._file, self.recipe, self.unfinished = file, recipe, False
+        self.forward: Any = None
+        self.labels: Any = None
+        self.unreadable: ValueError | None = None
         with mne.use_log_level("warning"):
             self.data = file.read(recipe.reader)
-            self.forward, self.labels = recipe.anatomy.read(file.entities)
+            try:
+                self.forward, self.labels = recipe.anatomy.read(file.entities)
+            except ValueError as error:
+                if are_regions(recipe.options.nodes):
+                    raise
+                self.unreadable = error
             modelled = getattr(self.forward, "ch_names", ())
             renamed, self._steps = place_electrodes(self.data, recipe.montage, modelled)
         respelt = {
@@ -84,6 +101,39 @@ class OpenRecording:
             nodes = self.labels
         forward = self.forward if are_regions(nodes) else None
         return replace(self._options, nodes=nodes, forward=forward)
+
+    def split_by_model(self) -> tuple[list[str], list[str]]:
+        """Return the picked channels that the head model has, and the few it lacks.
+
+        Raise what would keep that model from placing any source. No data are read.
+        """
+        if self.unreadable is not None:
+            raise self.unreadable
+        forward, info = self.forward, self.data.info
+        picked = open_input(self.data).pick(self._options.picks)
+        names, known = (
+            of_modelled_types(forward, info, picked),
+            channels_of(forward, info),
+        )
+        used = [name for name in names if name in known]
+        # If half are unknown, the model is of another montage, and the error says so.
+        check_sensors(forward, info, used if len(used) > len(names) / 2 else names)
+        if self.labels is not None:
+            SourceSpace.of_model(forward).regions(self.labels)
+        return used, [name for name in picked if name not in known]
+
+    @contextmanager
+    def optional(
+        self, failure: str, fatal: tuple[type[Exception], ...] = ()
+    ) -> Iterator[None]:
+        """Turn any error but the ``fatal`` ones into a warning that begins so."""
+        try:
+            yield
+        except fatal:
+            raise
+        except Exception as error:
+            self.unfinished |= not isinstance(error, ValueError)
+            warn(f"{failure} {one_line(error)}")
 
     def ingredients(self) -> dict[str, Any]:
         """Return all that the results depend on."""
@@ -146,8 +196,12 @@ def analyse(recording: OpenRecording, shared: Lags | None) -> Findings:
         assert isinstance(check, ReversalCheck)  # as epochs are always pooled
         if shared is not None:
             _note_shared_order(check, shared.order)
-        diagnosis = diagnose_prepared(prepared, design.orders)
-        return Findings(check, diagnosis, _interactions(recording, prepared))
+        diagnosis = interactions = None
+        with recording.optional("The model was not diagnosed."):
+            diagnosis = diagnose_prepared(prepared, design.orders)
+        with recording.optional("Interacting sources were not searched for."):
+            interactions = _interactions(recording, prepared)
+        return Findings(check, diagnosis, interactions)
 
 
 def _note_shared_order(check: ReversalCheck, order: int) -> None:
@@ -158,21 +212,29 @@ def _note_shared_order(check: ReversalCheck, order: int) -> None:
 
 
 def _interactions(recording: OpenRecording, prepared: Prepared) -> Interactions | None:
-    """Search if that was asked for. Unasked, search a cap, and only warn on failure."""
-    wish = recording.recipe.interactions
-    if not wish:
+    """Search if that was asked for, with any head model. Unasked, search a cap."""
+    recipe = recording.recipe
+    has_model = recipe.anatomy.forward is not None
+    asked = recipe.interactions is True or has_model
+    if not recipe.interactions:
         return None
-    if wish is True or recording.forward is not None:
-        return _search(recording, _as_channels(recording, prepared))
-    if not _is_cap(recording, recording.data.ch_names):
+    if not (asked or _is_cap(recording, recording.data.ch_names)):
         return None
-    try:
-        channels = _as_channels(recording, prepared)
-        if _is_cap(recording, channels.recording.names):
-            return _search(recording, channels)
-    except ValueError as error:
-        warn(f"Interacting sources were not searched for. {error}")
-    return None
+    picks, head = None, {}
+    if has_model:
+        with recording.optional("Interacting sources were not located."):
+            picks, unknown = recording.split_by_model()
+            head = {"forward": recording.forward, "labels": recording.labels}
+            if unknown:
+                warn(
+                    f"Interacting sources were searched for without {listing(unknown)},"
+                    " for which the head model has no position."
+                )
+    channels = _as_channels(recording, prepared, picks)
+    if not (asked or _is_cap(recording, channels.recording.names)):
+        return None
+    rng = recipe.thresholds.rng
+    return interactions_of(channels, recording.data.info, **head, rng=rng)
 
 
 def _is_cap(recording: OpenRecording, names: list[str]) -> bool:
@@ -181,13 +243,18 @@ def _is_cap(recording: OpenRecording, names: list[str]) -> bool:
     return sum(kind in _SCALP for kind in types) >= _FEWEST_FOR_SEARCH
 
 
-def _as_channels(recording: OpenRecording, prepared: Prepared) -> Prepared:
-    """Return all picked channels, preparing again if the check mixed or left some."""
+def _as_channels(
+    recording: OpenRecording, prepared: Prepared, picks: list[str] | None
+) -> Prepared:
+    """Return these or all picked channels, preparing again if the check had others."""
     options = prepared.options
-    if options.nodes is None and options.indices is None and not options.orthogonalize:
+    plain = options.nodes is None and options.indices is None
+    same = picks is None or picks == prepared.request.selection.channels
+    if plain and same and not options.orthogonalize:
         return prepared
     of_channels = replace(
         options,
+        picks=options.picks if picks is None else picks,
         nodes=None,
         n_components=None,
         forward=None,
@@ -197,13 +264,3 @@ def _as_channels(recording: OpenRecording, prepared: Prepared) -> Prepared:
         orthogonalize=False,
     )
     return recording.prepare(of_channels)
-
-
-def _search(recording: OpenRecording, channels: Prepared) -> Interactions:
-    return interactions_of(
-        channels,
-        recording.data.info,
-        forward=recording.forward,
-        labels=recording.labels,
-        rng=recording.recipe.thresholds.rng,
-    )

@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import os
 import re
+import shutil
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import joblib
 import mne
 import numpy as np
 
+from ..io.atlas import import_nibabel
+from ..io.head_models import check_forward, is_sphere
 from ..results.files import FileName
 from ..utils.checks import check_option
 from ..utils.messages import listing
@@ -41,10 +45,12 @@ def _read_montage(path: Path) -> mne.channels.DigMontage:
     if path.suffix.lower() in (".csv", ".tsv", ".xyz"):
         return mne.channels.make_dig_montage(read_positions(path), coord_frame="head")
     advice = "Or save the positions as a .csv of name, x, y and z."
-    with explain_read_errors(path, advice):
-        if path.suffix.lower() == ".fif":
-            return mne.channels.read_dig_fif(path)
-        montage = mne.channels.read_custom_montage(path)
+    with explain_read_errors(path, advice), TemporaryDirectory() as folder:
+        # MNE knows extensions in lower case only.
+        copy = shutil.copyfile(path, Path(folder, path.stem + path.suffix.lower()))
+        if copy.suffix == ".fif":
+            return mne.channels.read_dig_fif(copy)
+        montage = mne.channels.read_custom_montage(copy)
     montage.rename_channels(lambda name: name.removeprefix("\N{BYTE ORDER MARK}"))
     return montage
 
@@ -145,15 +151,15 @@ class Anatomy:
     @classmethod
     def of(cls, forward: Any, atlas: Any, subjects_dir: FileName | None) -> Anatomy:
         """Check the keywords, and make their paths absolute for other processes."""
-        if atlas is not None and (forward is None or _is_sphere(forward)):
+        if atlas is not None and (forward is None or is_sphere(forward)):
             raise ValueError("An atlas needs the forward model of a brain: --forward.")
-        if isinstance(forward, str | os.PathLike) and not _is_sphere(forward):
-            forward = absolute(forward)
-        if (
-            isinstance(atlas, str | os.PathLike)
-            and Path(atlas).suffix in _VOLUME_EXTENSIONS
-        ):
-            atlas = absolute(atlas)
+        if forward is not None and not is_sphere(forward):
+            is_path = isinstance(forward, str | os.PathLike)
+            forward = absolute(forward) if is_path else check_forward(forward)
+        if isinstance(atlas, str | os.PathLike):
+            import_nibabel()
+            if Path(atlas).suffix.lower() in _VOLUME_EXTENSIONS:
+                atlas = absolute(atlas)
         return cls(forward, atlas, absolute(subjects_dir) if subjects_dir else None)
 
     def read(self, entities: Entities) -> tuple[Any, Any]:
@@ -193,10 +199,6 @@ def anatomy_fingerprint(forward: Any, labels: Any) -> dict[str, Any]:
     if isinstance(labels, list):
         labels = [(label.name, joblib.hash(label.vertices)) for label in labels]
     return {"forward": forward, "labels": labels}
-
-
-def _is_sphere(forward: Any) -> bool:
-    return isinstance(forward, str) and forward == "sphere"
 
 
 def _fill_in(path: Path, entities: Entities) -> Path:

@@ -17,6 +17,10 @@ class UnreadableError(ValueError):
     """A file cannot be opened, and the message says what to do."""
 
 
+class FailedRecordingWarning(RuntimeWarning):
+    """A recording of a study has no result."""
+
+
 @contextmanager
 def explain_read_errors(
     path: Path, advice: str, library: str = "MNE"

@@ -149,8 +149,13 @@ class Folder:
         return written is not None and checksum(self.path / name) not in (written, None)
 
     @contextmanager
-    def publish(self, owner: str, key: str, **facts: Any) -> Iterator[Path]:
-        """Give a directory whose files replace ours if the block succeeds."""
+    def publish(
+        self, owner: str, key: str, facts: dict[str, Any] | None = None
+    ) -> Iterator[Path]:
+        """Give a directory whose files replace ours if the block succeeds.
+
+        The block may still add to ``facts``.
+        """
         # This is no temporary directory, because on Windows the files would keep its
         # private permissions, and because the next run must find it after a kill.
         staging = self.path / _STAGING
@@ -161,7 +166,7 @@ class Folder:
             yield new
             files = {file.name: checksum(file) for file in sorted(new.iterdir())}
             self.check_writable(files)
-            contents = Contents(owner, key, files, facts)
+            contents = Contents(owner, key, files, facts or {})
             (new / _RECORD).write_text(json.dumps(asdict(contents), indent=1), "utf-8")
             for path in new.iterdir():
                 with path.open("rb+") as file:

@@ -77,6 +77,16 @@ class Job:
                 return key, Lags(*saved[key])
             return key, choose_lags(recording, decim)
 
+    def head_model_problem(self) -> str | None:
+        """Say why the head model cannot place this recording's sources, if so."""
+        with collect_warnings():  # Drop them, as run() raises the same ones.
+            recording = OpenRecording(self.file, self.recipe)
+            try:
+                recording.split_by_model()
+            except Exception as error:  # nibabel has its own kinds of error.
+                return one_line(error)
+        return None
+
     def run(self) -> Outcome:
         """Check the recording and write its outputs, unless they are up to date."""
         owner = str(self.file.label)
@@ -88,17 +98,21 @@ class Job:
         ):
             recording = OpenRecording(self.file, self.recipe)
             key = work_key(recording.ingredients(), self.shared, self.recipe.report)
-            if folder.holds(owner, key) and not self.overwrite:
+            redo = self.overwrite or folder.contents.facts.get("unfinished")
+            if folder.holds(owner, key) and not redo:
                 cells = folder.contents.facts["cells"]
                 return self.outcome("up to date", key=key, cells=cells)
             self._prepare_folder(folder, owner, key)
             findings = analyse(recording, self.shared)
-            cells = findings.table_cells(warnings())
-            facts = {"cells": cells, "choices": self.choices}
-            with folder.publish(owner, key, **facts) as staging:
+            facts: dict[str, Any] = {"choices": self.choices}
+            with folder.publish(owner, key, facts) as staging:
                 findings.write_data(staging)
                 if self.recipe.report:
-                    findings.write_report(staging, self.file.label.name, warnings())
+                    # If the disk fails, no file in the folder can be trusted.
+                    with recording.optional("The report was not drawn.", (OSError,)):
+                        findings.write_report(staging, self.file.label.name, warnings())
+                cells = findings.table_cells(warnings())
+                facts |= {"cells": cells, "unfinished": recording.unfinished}
             return self.outcome("done", key=key, cells=cells, warnings=warnings())
 
     def _prepare_folder(self, folder: Folder, owner: str, key: str) -> None:
@@ -161,11 +175,14 @@ def _run_in_workers(
     tasks: Mapping[int, Callable[[], Answer]], n_workers: int
 ) -> Iterator[tuple[int, Answer | Failure]]:
     # With n_jobs=1, joblib would use this process. pre_dispatch sets the real limit.
+    backend, _ = joblib.parallel.get_active_backend()
     parallel = joblib.Parallel(
         max(n_workers, 2),
         pre_dispatch=n_workers,
         batch_size=1,
-        return_as="generator_unordered",
+        return_as="generator_unordered"
+        if backend.supports_return_generator
+        else "list",
     )
     return parallel(joblib.delayed(_attempt)(*item) for item in tasks.items())
 

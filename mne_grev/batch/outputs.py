@@ -33,17 +33,18 @@ _MEASURES = ["gc", "gc_bias", "mtrgc", "trgc"]
 
 @dataclass(frozen=True)
 class Findings:
-    """The results of one recording."""
+    """The results of one recording. A part that failed or was not made is None."""
 
     check: ReversalCheck
-    diagnosis: Diagnosis
+    diagnosis: Diagnosis | None
     interactions: Interactions | None = None
 
     def write_data(self, folder: Path) -> None:
         """Write the results and their tables."""
         self.check.save(folder / RESULT)
         self.check.to_csv(folder / "links.csv")
-        write_csv(self.diagnosis.to_data_frame(), folder / "diagnostics.csv")
+        if self.diagnosis is not None:
+            write_csv(self.diagnosis.to_data_frame(), folder / "diagnostics.csv")
         if self.interactions is not None:
             self.interactions.save(folder / INTERACTIONS)
             write_csv(self.interactions.to_data_frame(), folder / "interactions.csv")
@@ -71,7 +72,7 @@ class Findings:
             **{f"n_{name}": check.masks[name].sum() for name in _VERDICTS},
             "n_interactions": None if found is None else len(found),
             "alignment": alignment and alignment.status,
-            "diagnostics": "; ".join(self.diagnosis.warnings),
+            "diagnostics": "; ".join(getattr(self.diagnosis, "warnings", ())),
             "warnings": " ".join(warnings),
         }
         return plain(cells)

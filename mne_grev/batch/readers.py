@@ -1,9 +1,7 @@
-"""Open a file as Raw or Epochs with MNE or mne-bids, and cut epochs from events."""
+"""Open a file as Raw or Epochs with MNE, and cut epochs from events."""
 
 from __future__ import annotations
 
-import csv
-import json
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -14,19 +12,9 @@ from typing import Any
 import mne
 import numpy as np
 
-from ..io.instances import kind_of_mark
 from ..utils.checks import check_memory, check_option, check_positive, import_extra
 from ..utils.messages import listing
 from .errors import UnreadableError, explain_read_errors
-
-# These warnings of mne-bids concern nothing that we use. Events that were asked for
-# and are missing raise an error later.
-_IRRELEVANT_BIDS_WARNINGS = (
-    "Unable to map",
-    "participants.tsv file not found",
-    "Did not find any events.tsv",
-    "The unit for channel",
-)
 
 
 @dataclass(frozen=True)
@@ -83,14 +71,14 @@ class Reader:
 def load_if_rates_differ(data: Any) -> None:
     """Load an EDF or BDF with mixed rates, which MNE would resample piece by piece.
 
-    The only sign of such a file is the warning that MNE gives when it reads a piece.
+    The only sign of such a file is that MNE warns when it reads a piece.
     """
     if not isinstance(data, mne.io.BaseRaw) or data.preload:
         return
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         data.get_data(stop=1, verbose="warning")
-    if any("mixed sampling frequencies" in str(each.message) for each in caught):
+    if any(each.category is RuntimeWarning for each in caught):
         size = 2 * data.info["nchan"] * data.n_times
         way_out = "Leave out the slow channels with --reader-options exclude=NAME,NAME"
         check_memory(size, "a file with mixed sampling rates", way_out)
@@ -119,16 +107,13 @@ def _read_cnt(path: Path, **options: Any) -> Any:
     with path.open("rb") as file:
         if file.read(4) in (b"RIFF", b"RF64"):
             return mne.io.read_raw_ant(path, **options)
-    try:
+    advice = (
+        "If its Neuroscan header does not tell the size of a sample, pass "
+        "--reader-options data_format=int16, or data_format=int32 if it was recorded "
+        "with 32 bits (SynAmps2 and later)."
+    )
+    with explain_read_errors(path, advice):
         return mne.io.read_raw_cnt(path, **options)
-    except RuntimeError as error:
-        if "data_format" not in str(error):
-            raise
-        raise UnreadableError(
-            f"The Neuroscan header of {path.name} does not tell the size of a sample. "
-            "Pass --reader-options data_format=int16, or data_format=int32 if it was "
-            "recorded with 32 bits (SynAmps2 and later)."
-        ) from error
 
 
 def _read_matlab(path: Path, data_name: str | None = None, **options: Any) -> Any:
@@ -198,75 +183,6 @@ def _from_array(
     if array.ndim == 2:
         return mne.io.RawArray(array, info)
     return mne.EpochsArray(array, info, tmin=tmin)
-
-
-def read_bids(path: Path, root: Path, reader: Reader) -> Any:
-    """Open a recording with the bad channels, events and positions of its sidecars."""
-    mne_bids = import_extra("mne_bids")
-    if path.suffix.lower() == ".nwb":
-        raise UnreadableError(f"MNE has no reader for {path.name}. Convert it to EDF.")
-    is_bti = path.is_dir() and path.suffix in ("", ".pdf")
-    own = None if is_bti else reader.read(path)
-    advice = "Correct its sidecars, or name the file itself to read it without them."
-    with explain_read_errors(path, advice, "mne-bids"), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "|".join(_IRRELEVANT_BIDS_WARNINGS))
-        bids_path = mne_bids.get_bids_path_from_fname(path, check=False)
-        bids_path.update(root=root, extension=".pdf" if is_bti else path.suffix)
-        if isinstance(own, mne.BaseEpochs) and path.suffix == ".fif":
-            # mne-bids cannot read epochs from FIF. Of all that the sidecars hold, such
-            # a file can lack only the bad channels.
-            bads = _look_up(bids_path, "channels", "name", having=("status", "bad"))
-            own.info["bads"] = sorted({*own.info["bads"], *bads})
-            return own
-        if isinstance(own, mne.BaseEpochs) or _declared_epoched(bids_path):
-            return mne_bids.read_epochs_bids(bids_path, dict(reader.options))
-        raw = mne_bids.read_raw_bids(bids_path, dict(reader.options))
-        return _restore_marks(raw, own, bids_path)
-
-
-def _declared_epoched(bids_path: Any) -> bool:
-    """Tell whether a file of a continuous format holds epochs, laid end to end."""
-    sidecar = bids_path.find_matching_sidecar(
-        bids_path.suffix, ".json", on_error="ignore"
-    )
-    if sidecar is None or bids_path.extension not in (".edf", ".bdf", ".vhdr"):
-        return False
-    return json.loads(Path(sidecar).read_bytes()).get("RecordingType") == "epoched"
-
-
-def _look_up(
-    bids_path: Any, table: str, column: str, having: tuple[str, str]
-) -> list[str]:
-    """Return a column of a sidecar's table, in the rows that have a certain cell."""
-    sidecar = bids_path.find_matching_sidecar(table, ".tsv", on_error="ignore")
-    if sidecar is None:
-        return []
-    lines = Path(sidecar).read_text("utf-8-sig", errors="replace").splitlines()
-    rows = csv.DictReader(lines, delimiter="\t")
-    return [row[column] for row in rows if having in row.items()]
-
-
-def _restore_marks(raw: Any, own: Any, bids_path: Any) -> Any:
-    """Add the bad spans and joins that mne-bids loses.
-
-    It replaces the file's own annotations by those of events.tsv. It also names each
-    event by its ``trial_type``, which hides a ``value`` of "boundary".
-    """
-    onsets = _look_up(bids_path, "events", "onset", having=("value", "boundary"))
-    marks = mne.Annotations([float(t) for t in onsets if t != "n/a"], 0.0, "boundary")
-    if own is not None:
-        is_mark = [bool(kind_of_mark(text)) for text in own.annotations.description]
-        marks += _from_first_sample(own)[np.flatnonzero(is_mark)]
-    return raw.set_annotations(_from_first_sample(raw) + marks, emit_warning=False)
-
-
-def _from_first_sample(raw: Any) -> mne.Annotations:
-    """Time the annotations from the first sample, as a sidecar can change the date."""
-    found = raw.annotations
-    onsets = found.onset - raw.first_time
-    return mne.Annotations(
-        onsets, found.duration, found.description, ch_names=found.ch_names
-    )
 
 
 def cut_epochs(

@@ -21,7 +21,8 @@ import mne
 
 from ..results.files import FileName
 from ..utils.messages import listing
-from .readers import Reader, read_bids
+from .bids import DERIVED, SIDECARS, read_bids, sidecars, stem, suffix_of
+from .readers import Reader
 
 Entities = Mapping[str, str]
 Selection = Mapping[str, Sequence[str]]  # The values to keep, for each entity.
@@ -36,7 +37,6 @@ FULL_NAMES = {
     "desc": "description",
 }
 _DATATYPES = ("eeg", "ieeg", "meg")
-_SIDECARS = (".json", ".tsv")
 # BrainVision and EEGLAB keep a recording in several files. MNE opens the header.
 _HEADERS = {".eeg": ".vhdr", ".vmrk": ".vhdr", ".fdt": ".set"}
 # A digest of 64 kB tells two recordings of the same size and date apart. A digest of
@@ -73,9 +73,9 @@ class RecordingFile:
     def folder_name(self) -> str:
         """The first choice of a name for its folder of outputs."""
         if "event" not in self.entities:
-            return _stem(self.path)
+            return stem(self.path)
         event = "".join(filter(str.isalnum, self.entities["event"]))
-        return f"{_stem(self.path)}_event-{event}"
+        return f"{stem(self.path)}_event-{event}"
 
     def read(self, reader: Reader) -> Any:
         """Open the recording as Raw or Epochs."""
@@ -88,11 +88,11 @@ class RecordingFile:
         """Describe every file that ``data`` was read from, to notice later changes."""
         files = {self.path, *self.path.rglob("*")}
         files.update(Path(name) for name in getattr(data, "filenames", ()) if name)
-        # MNE does not list marker files, EEGLAB's samples or the parts of split epochs.
-        for ending in ".vmrk", ".fdt", "-[0-9].fif":
-            files.update(self.path.parent.glob(escape(_stem(self.path)) + ending))
+        # MNE does not list markers, EEGLAB's samples, or the files of any Epochs.
+        for ending in ".vmrk", ".eeg", ".fdt", "-[0-9].fif":
+            files.update(self.path.parent.glob(escape(stem(self.path)) + ending))
         if self.root is not None:
-            files.update(_sidecars(self.path, self.root))
+            files.update(sidecars(self.path, self.root))
         return [_fingerprint(file) for file in sorted(files) if file.is_file()]
 
 
@@ -177,10 +177,6 @@ def expand_wildcards(paths: Iterable[FileName]) -> Iterator[FileName]:
             yield path
 
 
-def _stem(path: Path) -> str:
-    return Path(path.name.removesuffix(".gz")).stem
-
-
 def _header_file(path: Path) -> Path:
     if path.suffix not in _HEADERS:
         return path
@@ -236,8 +232,11 @@ def _walk_bids(folder: Path) -> Iterator[Path]:
 
 
 def _is_bids_recording(path: Path) -> bool:
-    named = path.name.startswith("sub-") and _stem(path).split("_")[-1] in _DATATYPES
-    return named and not any(end.lower() in _SIDECARS for end in path.suffixes)
+    is_derived = suffix_of(path) in DERIVED and ".fif" in path.suffixes
+    named = path.name.startswith("sub-") and (
+        is_derived or suffix_of(path) in _DATATYPES
+    )
+    return named and not any(end.lower() in SIDECARS for end in path.suffixes)
 
 
 def _is_empty_room(path: Path) -> bool:
@@ -250,21 +249,12 @@ def _is_empty_room(path: Path) -> bool:
     )
 
 
-def _sidecars(path: Path, root: Path) -> Iterator[Path]:
-    """Find a recording's metadata files, including those it inherits from above."""
-    own = {*_stem(path).split("_"), "channels", "events", "electrodes", "coordsystem"}
-    for level in path.parents:
-        if level.is_relative_to(root):
-            for file in level.iterdir():
-                words = {w for w in file.stem.split("_") if not w.startswith("space-")}
-                if file.suffix in _SIDECARS and words <= own:
-                    yield file
-
-
 def _entities(path: Path, root: Path | None, pattern: str | None) -> dict[str, str]:
     entities = read_entities(path)
     if root is not None and path.name.startswith("sub-") and "_" in path.name:
         entities["datatype"] = path.parent.name
+        if suffix_of(path) in DERIVED:  # so that Raw and Epochs never pass for two runs
+            entities["suffix"] = suffix_of(path)
     return entities | (_match_pattern(path, pattern) if pattern else {})
 
 
@@ -273,7 +263,7 @@ def read_entities(path: Path) -> dict[str, str]:
     # BIDS puts a file at most three folders deep, as in sub-01/ses-a/eeg/.
     folders = [each.name for each in path.parents[:3]][::-1]
     words = [name for name in folders if re.fullmatch(r"(sub|ses)-[^_]+", name)]
-    words += re.sub(r"-(raw|epo)$", "", _stem(path)).split("_")
+    words += re.sub(r"-(raw|epo)$", "", stem(path)).split("_")
     pairs = (word.partition("-") for word in words)
     return {
         FULL_NAMES[key]: value for key, _, value in pairs if key in FULL_NAMES and value

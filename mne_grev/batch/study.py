@@ -27,6 +27,7 @@ from ..utils.checks import check_option, is_several
 from ..utils.messages import listing, logger, warn
 from .analysis import Lags, Recipe
 from .anatomy import ATLAS, Anatomy, load_montage
+from .errors import FailedRecordingWarning
 from .folder import Folder, open_folder, read_contents
 from .job import Failure, Job, run_tasks
 from .outputs import (
@@ -117,7 +118,7 @@ def check_files(
     forward : path-like | Forward | "sphere" | None
         A head model, which gives the interacting sources positions. In a path,
         ``{subject}`` and the like stand for each recording's own. If there are
-        ``nodes``, they are its regions.
+        ``nodes``, they are its regions. One that suits no recording is refused at once.
     atlas : str | path-like | list of Label | None
         The regions of that model: a parcellation such as "aparc", a volume atlas, or
         labels. With ``nodes="atlas"``, the check is made between them.
@@ -168,6 +169,8 @@ def check_files(
             files = split_by_event(files, recipe.events)
         in_study = split_events or not _is_one_file(paths)
         jobs = [Job(each, out, recipe, overwrite, in_study) for each in files]
+        if forward is not None and interactions:
+            _check_head_model(jobs)
         if in_study:
             return _run_study(jobs, out, same_order)
         outcome = jobs[0].run()
@@ -274,6 +277,22 @@ def _split_keywords(
     return options, Thresholds(**{name: keywords[name] for name in of_verdict})
 
 
+def _check_head_model(jobs: list[Job]) -> None:
+    """Refuse a head model that suits no recording. Only headers are read."""
+    problems = []
+    for job in jobs:
+        if job.in_study:  # A reader may crash, so it gets another process.
+            (problem,) = run_tasks([job.head_model_problem], 1, "Head model")
+        else:
+            problem = job.head_model_problem()
+        if problem is None:
+            return
+        if not isinstance(problem, Failure):  # That is reported when the job runs.
+            problems.append(f"{job.file.label.name}: {problem}")
+    if problems:
+        raise ValueError(f"The head model suits no recording. {problems[0]}")
+
+
 def _run_study(jobs: list[Job], out: Path, same_order: bool) -> Study:
     """Run each job in a folder of its own within ``out``, then write the tables."""
     with open_folder(out) as top:
@@ -368,7 +387,7 @@ def _write_tables(top: Folder, outcomes: list[Outcome]) -> None:
     """Write this call's tables, and remember earlier calls' files that still exist."""
     earlier = [each for each in read_outcomes(top.path) if os.path.lexists(each.file)]
     latest = {each.label: asdict(each) for each in earlier + outcomes}
-    with top.publish(_OWNER, _OWNER, outcomes=list(latest.values())) as staging:
+    with top.publish(_OWNER, _OWNER, {"outcomes": list(latest.values())}) as staging:
         write_csv(recording_table(outcomes), staging / RECORDING_TABLE)
         write_csv(link_table(top.path, outcomes), staging / LINK_TABLE)
 
@@ -383,4 +402,9 @@ def _pass_on_warnings(outcomes: list[Outcome]) -> None:
         warn(f"{listing(recordings, 3)}: {text}")
     for outcome in outcomes:
         if outcome.error:
-            warn(f"Failed: {outcome.label}: {outcome.error}")
+            mne.utils.warn(
+                f"Failed: {outcome.label}: {outcome.error}",
+                FailedRecordingWarning,
+                module="mne_grev",
+                ignore_namespaces=("mne", "mne_grev"),
+            )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import csv
 import json
 import math
@@ -18,7 +19,10 @@ import numpy as np
 from ..utils.messages import listing
 from .recordings import canonical
 
-_MISSING = ("", "n/a", "na", "nan", "#n/a")
+_MISSING = ("", "n/a", "#n/a")
+# R and MATLAB write these for a missing number. Among text they are a category.
+_NOT_A_NUMBER = ("na", "nan")
+_MINUS = "\N{MINUS SIGN}"
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _NAME_HEADINGS = ("name", "ch_name", "label", "labels", "channel", "electrode")
 _POSITIONS_LAYOUT = "A row holds a name, x, y and z, under at most one row of headings."
@@ -86,10 +90,13 @@ class Participants:
         Its file, if there is one.
     rows : dict
         The cells of each subject that are not missing, by heading.
+    categories : list of str
+        The columns that hold categories: text, or numbers that stand for levels.
     """
 
     path: Path | None
     rows: dict[str, dict[str, str]]
+    categories: list[str]
 
     def of(self, subject: str) -> dict[str, str]:
         """Return the known cells of a subject, however the table writes the number."""
@@ -117,25 +124,36 @@ class Participants:
                 f"{listing(known) or 'no column'}."
             )
         table = [cell for row in self.rows.values() for cell in row.values()]
-        if problem := _ambiguity(cells, table):
+        is_category = heading in self.categories
+        if (
+            problem := _two_spellings(cells)
+            if is_category
+            else _ambiguity(cells, table)
+        ):
             raise ValueError(f"In {self.path}, {heading!r} {problem}.")
         return {
-            canonical(name): cell if (number := _to_number(cell)) is None else number
+            canonical(name): cell if is_category else _number(cell)
             for name, cell in cells.items()
         }
 
 
-def _ambiguity(cells: dict[str, str], table: list[str]) -> str | None:
-    """Say why a column could be misread, given all the cells of its table."""
-    texts = {name: cell for name, cell in cells.items() if _to_number(cell) is None}
-    if 0 < len(texts) < len(cells):
-        subject, cell = next(iter(texts.items()))
-        return f"mixes numbers with text: sub-{subject} has {cell!r}. Write n/a there"
+def _two_spellings(cells: dict[str, str]) -> str | None:
+    """Say which category is written in two ways, as "F" and "f", or 1 and 1.0."""
     spellings: dict[str, str] = {}
-    for cell in texts.values():
-        folded = unicodedata.normalize("NFKC", cell).casefold().rstrip(".")
+    for cell in cells.values():
+        folded = unicodedata.normalize("NFKC", cell).casefold()
+        folded = re.sub(r"\.0*$", "", folded)
         if spellings.setdefault(folded, cell) != cell:
             return f"has both {spellings[folded]!r} and {cell!r}. Spell them alike"
+    return None
+
+
+def _ambiguity(cells: dict[str, str], table: list[str]) -> str | None:
+    """Say why numbers could be misread, given all the cells of their table."""
+    texts = {name: cell for name, cell in cells.items() if _to_number(cell) is None}
+    if texts:
+        subject, cell = next(iter(texts.items()))
+        return f"mixes numbers with text: sub-{subject} has {cell!r}. Write n/a there"
     # A comma can always mark thousands. A point can if the table has decimal commas.
     has_commas = any("," in cell and _NUMBER.fullmatch(cell) for cell in table)
     for mark in ",." if has_commas else ",":
@@ -151,7 +169,7 @@ def _ambiguity(cells: dict[str, str], table: list[str]) -> str | None:
 def read_participants(path: Path | None) -> Participants:
     """Read a table such as participants.tsv. Without a file, the table is empty."""
     if path is None:
-        return Participants(None, {})
+        return Participants(None, {}, [])
     (_, headings), *rows = _read_rows(path).items()
     _check_unique(path, filter(None, headings))
     key = next(
@@ -174,7 +192,36 @@ def read_participants(path: Path | None) -> Participants:
         known = {k: cell for k, cell in cells.items() if cell.lower() not in _MISSING}
         found.append((subject, known))
     _check_unique(path, (canonical(subject) for subject, _ in found))
-    return Participants(path, dict(found))
+    categories = _with_levels(path.with_suffix(".json"))
+    for heading in headings:
+        own = [known for _, known in found if heading in known]
+        gaps = [known for known in own if known[heading].lower() in _NOT_A_NUMBER]
+        n_texts = sum(_to_number(known[heading]) is None for known in own)
+        if n_texts and n_texts + len(gaps) == len(own):
+            categories.append(heading)
+        elif heading not in categories:
+            for known in gaps:
+                del known[heading]
+    return Participants(path, dict(found), categories)
+
+
+def _with_levels(path: Path) -> list[str]:
+    """Name the columns that a BIDS sidecar gives levels, and no unit."""
+    if not path.is_file():
+        return []
+    try:
+        columns = json.loads(path.read_bytes()).items()
+    except (ValueError, AttributeError) as error:
+        raise ValueError(
+            f"{path} must be a JSON object that describes each column ({error})."
+        ) from error
+    return [
+        heading
+        for heading, facts in columns
+        if isinstance(facts, dict)
+        and set(facts.get("Levels") or ()).difference(_MISSING)
+        and facts.get("Units", "") in _MISSING
+    ]
 
 
 def read_regions(path: Path) -> dict[str, list[str]]:
@@ -206,11 +253,13 @@ def _read_rows(path: Path) -> dict[int, list[str]]:
     because a comma may also be the decimal mark. Each row keeps its own length, so
     that a cell that was left out cannot silently shift the others.
     """
+    data = path.read_bytes()
+    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
+        lines = data.decode("utf-16" if is_wide else "utf-8-sig").splitlines()
     except UnicodeError as error:
         raise ValueError(
-            f'{path} is not text in UTF-8. Save it as "CSV UTF-8".'
+            f'{path} is not text in UTF-8 or UTF-16. Save it as "CSV UTF-8".'
         ) from error
     first = next((line.strip() for line in lines if line.strip()), "")
     delimiter = next((sign for sign in "\t;," if sign in first), " ")
@@ -224,10 +273,13 @@ def _read_rows(path: Path) -> dict[int, list[str]]:
 
 def _to_number(cell: str) -> float | None:
     """Read a number with a decimal point or comma: NaN if missing, None for text."""
-    if cell.lower() in _MISSING:
+    if cell.lower() in _MISSING + _NOT_A_NUMBER:
         return math.nan
-    cell = cell.replace("\N{MINUS SIGN}", "-")
-    return float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else None
+    return _number(cell) if _NUMBER.fullmatch(cell.replace(_MINUS, "-")) else None
+
+
+def _number(cell: str) -> float:
+    return float(cell.replace(_MINUS, "-").replace(",", "."))
 
 
 def _check_unique(path: Path, names: Iterable[str]) -> None:

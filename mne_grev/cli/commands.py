@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import sys
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,7 +15,7 @@ import mne
 
 from ..batch import Study, check_files
 from ..batch.anatomy import ATLAS
-from ..batch.errors import collect_warnings, one_line
+from ..batch.errors import FailedRecordingWarning, collect_warnings, one_line
 from ..batch.outputs import INTERACTIONS, RECORDING_TABLE, REPORT
 from ..batch.recordings import absolute, expand_wildcards, is_bids_root
 from ..results import read_granger
@@ -34,17 +35,18 @@ def run_command(flags: dict[str, Any]) -> int:
         with (
             mne.use_log_level("warning" if quiet else "info"),
             _hide_info_messages(),
-            collect_warnings() as warnings,
+            collect_warnings() as collected,
         ):
+            # Failures are printed as errors below.
+            warnings.simplefilter("ignore", FailedRecordingWarning)
             text, failed = run(flags)
     except Exception as error:
         _complain(f"error: {one_line(error)}")
         return 1
     if not quiet:
         print(text, flush=True)
-    for message in warnings():
-        if not message.startswith("Failed: "):  # These are printed as errors below.
-            _complain(f"warning: {message}")
+    for message in collected():
+        _complain(f"warning: {message}")
     for path, message in failed.items():
         _complain(f"error: {path}: {message}")
     return int(bool(failed))

@@ -284,7 +284,8 @@ _CHECK: Flags = {
         (
             "--atlas",
             {"metavar": "NAME"},
-            "its regions: a parcellation such as aparc, or the file of a volume atlas",
+            "its regions: a parcellation such as aparc, or the file of a volume atlas "
+            "(needs the extra 'atlas')",
         ),
         ("--subjects-dir", {"metavar": "DIR"}, "FreeSurfer's folder with that atlas"),
         ("--atlas-nodes", _SWITCH, "check between those regions, not between channels"),

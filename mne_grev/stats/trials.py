@@ -87,7 +87,9 @@ class Trials:
         reasons = {why: n for why, n in left_out.items() if n}
         steps = list(prepared.provenance.steps)
         if reasons:
-            parts = ", ".join(f"{count(n, 'epoch')} {why}" for why, n in reasons.items())
+            parts = ", ".join(
+                f"{count(n, 'epoch')} {why}" for why, n in reasons.items()
+            )
             total = len(used) + sum(reasons.values())
             steps.append(f"Used {len(used)} of {total} epochs. Left out {parts}.")
             expected = {_NOT_CHOSEN, _REJECTED}
