@@ -31,10 +31,10 @@ from .spectrum import Spectrum
 
 # The components of a region in the recipe of Pellegrini et al. (2023).
 _REGION_COMPONENTS = 3
-# A flat electrode is the reference if the others predict it well: they miss by less
-# than this share of the power of its nearest neighbours, in which the potential of a
-# dead electrode would be common to all, or by less than this many times their median.
-_NEIGHBOURS, _SHARE_MISSED, _TIMES_MEDIAN = 4, 0.5, 2.0
+# A flat electrode is the reference if the signal that the others predict at its place
+# has less than this share of their median power. On real EEG no dead electrode came
+# below 0.2. Re-referencing gives dead ones a signal, so after it there is less doubt.
+_AT_REFERENCE, _AT_NEW_REFERENCE = 0.15, 0.5
 
 
 @dataclass(frozen=True)
@@ -237,13 +237,14 @@ class Regions(NodeSignals):
         flat = np.isin(sensors, unusable)
         live = np.flatnonzero(electrodes & ~flat)
         covariance, found = _in_own_units(recording, len(sensors)), []
-        for row in np.flatnonzero(electrodes & flat):
+        candidates = np.flatnonzero(electrodes & flat)
+        is_new = info["custom_ref_applied"] and len(candidates) == 1
+        for row in candidates if len(live) else ():
             rows = np.r_[row, live]
-            if sensors[row] not in recording.status and _fits_its_place(
-                covariance[np.ix_(rows, rows)], positions[rows]
-            ):
+            share = _predicted_power(covariance[np.ix_(rows, rows)], positions[rows])
+            if share < (_AT_NEW_REFERENCE if is_new else _AT_REFERENCE):
                 found.append(sensors[row])
-        return found
+        return [name for name in found if name not in recording.status]
 
     def node_weights(self, recording: Recording, n_channels: int) -> list[np.ndarray]:
         """Make the inverse solution, and decompose each region."""
@@ -292,25 +293,19 @@ def _in_own_units(recording: Recording, n_channels: int) -> np.ndarray:
     return covariance * np.outer(*[recording.scale[:n_channels]] * 2)
 
 
-def _fits_its_place(covariance: np.ndarray, positions: np.ndarray) -> bool:
-    """Tell whether the first electrode reads what the others predict at its place.
+def _predicted_power(covariance: np.ndarray, positions: np.ndarray) -> float:
+    """Return the power at the first electrode's place, over the others' median power.
 
-    Each is interpolated from the rest by ordinary kriging with a linear variogram. That
-    has no parameter, and does not depend on the reference.
+    All signals are taken against that electrode. The one at its place is interpolated
+    by ordinary kriging with a linear variogram, which has no parameter.
     """
-    n = len(positions)
-    if n <= _NEIGHBOURS:
-        return False
     distances = np.linalg.norm(positions[:, None] - positions, axis=-1)
-    bordered = np.pad(-distances, (0, 1), constant_values=1.0)
-    bordered[n, n] = 0
-    precision = np.linalg.pinv(bordered, hermitian=True)[:n, :n]
-    # Each electrode's squared error, over what is expected so far from the others.
-    misfits = np.vecdot(precision @ covariance, precision) / precision.diagonal()
-    near = np.argsort(distances[0])[1 : 1 + _NEIGHBOURS]
-    powers = covariance.diagonal()[near] + covariance[0, 0] - 2 * covariance[0, near]
-    allowed = _SHARE_MISSED * powers.mean() * precision[0, 0]
-    return bool(misfits[0] < max(allowed, _TIMES_MEDIAN * np.median(misfits)))
+    system = np.pad(distances[1:, 1:], (0, 1), constant_values=1.0)
+    system[-1, -1] = 0
+    weights = np.linalg.lstsq(system, np.r_[distances[0, 1:], 1])[0][:-1]
+    against_first = np.c_[-np.ones(len(weights)), np.eye(len(weights))]
+    others = against_first @ covariance @ against_first.T
+    return float(weights @ others @ weights / np.median(others.diagonal()))
 
 
 def _components(

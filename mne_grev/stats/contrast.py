@@ -153,8 +153,7 @@ def contrast(
             pipeline = pipeline.swap(
                 Evoked, EvokedWithSlope(covariate=trials.covariate)
             )
-        prepared = request.prepare(pipeline, groups=trials.side)
-        facts = trials.account(prepared)
+        prepared = trials.account(request.prepare(pipeline, groups=trials.side))
         design = Design.of(prepared, test="robust", reverse=True, keep_terms=True)
         sides, windows = split_sides(prepared.recording, trials), Windows.of(prepared)
         spans = choose_spans(prepared.recording, windows, baseline)
@@ -171,9 +170,7 @@ def contrast(
         "covariate": covariate,
     }
     measured = replace(found.notes, measures=measures)
-    result = build_result(
-        GroupResult, prepared, design, measured, windows, settings, facts
-    )
+    result = build_result(GroupResult, prepared, design, measured, windows, settings)
     warn_of_nan([result.provenance], prepared.provenance)
     return result
 

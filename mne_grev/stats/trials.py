@@ -73,7 +73,7 @@ class Trials:
         n_sides = 1 if self.names is None and self.covariate is None else 2
         return [int(np.sum(self.side == side)) for side in range(n_sides)]
 
-    def account(self, prepared: Prepared) -> dict[str, Any]:
+    def account(self, prepared: Prepared) -> Prepared:
         """Record how many epochs were used, and why each of the others was not.
 
         Warn of those that the caller did not choose to leave out.
@@ -97,7 +97,8 @@ class Trials:
                 expected.add(_AT_MEDIAN)
             (logger.info if reasons.keys() <= expected else warn)(steps[-1])
         n_trials = counts.tolist() if self.covariate is None else [len(used)]
-        return {"n_trials": n_trials, "steps": steps}
+        done = replace(prepared.provenance, n_trials=n_trials, steps=steps)
+        return replace(prepared, provenance=done)
 
 
 def choose_trials(

@@ -9,6 +9,8 @@ import pytest
 from batch.recordings import make_raw, statuses
 
 import mne_grev as grev
+from mne_grev.batch.bids import read_bids
+from mne_grev.batch.readers import Reader
 
 bids = pytest.importorskip("mne_bids")
 pytestmark = [pytest.mark.usefixtures("quick"), pytest.mark.filterwarnings("ignore")]
@@ -112,3 +114,45 @@ def test_epoched_recordings(format):
     (check,) = grev.check_files("study", "out", order=3).read()
     expected = grev.check_time_reversal(epochs, picks=["C3", "Cz"], order=3)
     np.testing.assert_allclose(check.get_data(), expected.get_data(), atol=1e-5)
+
+
+@pytest.mark.parametrize("own", [[], ["RecordingType"], ["EpochLength"]])
+def test_json_sidecars_are_inherited_key_by_key(own):
+    path = write("01")
+    facts = {"RecordingType": "epoched", "EpochLength": 2, "PowerLineFrequency": 40}
+    overridden = dict(facts, **dict.fromkeys(own, "continuous"))
+    Path("study/task-rest_eeg.json").write_text(json.dumps(overridden))
+    Path("study/task-other_eeg.json").write_text('{"EpochLength": 5}')
+    sidecar(path, "eeg", ".json").write_text(json.dumps({k: facts[k] for k in own}))
+    bids.mark_channels(path, ch_names="C4", status="bad")
+    epochs = read_bids(path.fpath.resolve(), Path("study").resolve(), Reader())
+    expected = mne.make_fixed_length_epochs(make_raw(), 2).get_data()
+    np.testing.assert_allclose(epochs.get_data(picks=[0, 1, 2]), expected, atol=1e-10)
+    assert epochs.info["line_freq"] == 40 and epochs.info["bads"] == ["C4"]
+
+
+@pytest.mark.parametrize("exclude", [["C4", "Oz"], "C4|Oz"])
+def test_a_reader_excludes_channels_as_it_does_outside_bids(exclude):
+    path = write("01", make_raw(names=["C3", "Cz", "C4", "Pz", "Oz"]), "EDF")
+    bids.mark_channels(path, ch_names=["Pz", "Oz"], status="bad")
+    study = grev.check_files("study", "out", reader_options={"exclude": exclude})
+    assert study.read()[0].names == ["C3", "Cz"]
+    assert "channels" not in study.to_data_frame()["warnings"][0]
+
+
+def test_the_derivatives_of_a_pipeline():
+    folder = Path("clean/sub-01/eeg")
+    folder.mkdir(parents=True)
+    Path("clean/dataset_description.json").write_text("{}")
+    epochs = mne.make_fixed_length_epochs(make_raw(), 2, preload=True)
+    name = "sub-01_task-rest_proc-clean"
+    epochs.save(folder / f"{name}_epo.fif")
+    epochs.average().save(folder / f"{name}_ave.fif")
+    make_raw().save(folder / f"{name}_raw.fif")
+    (folder / "sub-01_task-rest_channels.tsv").write_text(
+        "name\tstatus\nC4\tbad\nDropped\tbad\nCz\tgood\n"
+    )
+    study = grev.check_files("clean", "out")
+    assert study.to_data_frame()["suffix"].tolist() == ["epo", "raw"]
+    assert [check.provenance.n_epochs for check in study.read()] == [15, 0]
+    assert [check.names for check in study.read()] == [["C3", "Cz"]] * 2

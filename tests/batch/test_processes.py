@@ -40,6 +40,11 @@ def test_two_processes_agree(files, serial, tmp_path):
     assert_same(study, serial)
 
 
+def test_a_backend_that_streams_no_answers(files, serial, tmp_path):
+    with joblib.parallel_config(backend="multiprocessing"):
+        assert_same(grev.check_files(files, tmp_path / "out", report=False), serial)
+
+
 def test_one_at_a_time_means_one_at_a_time_in_another_process():
     def span():
         start = time.time()

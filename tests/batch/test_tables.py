@@ -63,10 +63,40 @@ def test_three_decimals_are_no_thousands_in_a_table_without_decimal_commas():
     assert table.column("height") == {"1": 1.725, "2": 1.803}
 
 
-@pytest.mark.parametrize("read", [read_positions, read_participants])
-def test_a_table_in_utf_16_is_refused_with_the_way_out(read):
-    with pytest.raises(ValueError, match='Save it as "CSV UTF-8"'):
-        read(write("side.tsv", "subject\tx\ty\tz\r\nCz\t0\t0\t95\r\n", "utf-16"))
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_excels_unicode_text(encoding):
+    text = "\ufeffsubject\tx\ty\tz\r\nŁ\t0\t0\t95\r\n"
+    path = write("side.txt", text, encoding)
+    assert read_participants(path).column("z") == {"Ł": 95}
+    np.testing.assert_allclose(read_positions(path)["Ł"], [0, 0, 0.095])
+
+
+def test_a_montage_with_its_extension_in_capitals():
+    save(Path("a_raw.fif"))
+    write("cap.SFP", "C3 -6.5 0 7\nCz 0 0 9.5\nC4 6.5 0 7\n")
+    assert run("check a_raw.fif --montage cap.SFP --out out") == 0
+    left, _, right = grev.read_granger(Path("out", RESULT)).positions[:, 0]
+    assert left == -right < 0
+
+
+def test_levels_and_missing_values_follow_bids():
+    rows = ["1\t1\tNA\tNA\t20\t1", "2\t2\tEU\t3\t89\t2", "3\tn/a\tn/a\tNaN\t30\t3"]
+    text = "\n".join(["participant_id\tsite\tregion\tdose\tage\tscore", *rows])
+    write(
+        "participants.json",
+        '{"site": {"Levels": {"1": "Oslo", "2": "Rome"}}, "Name": "a study",'
+        '"age": {"Units": "year", "Levels": {"89": "or older"}},'
+        '"score": {"Levels": {"n/a": "not asked"}}}',
+    )
+    table = read_participants(write("participants.tsv", text))
+    assert table.column("site") == {"1": "1", "2": "2"}
+    assert table.column("region") == {"1": "NA", "2": "EU"}
+    assert table.column("dose") == {"2": 3}
+    assert table.column("age") == {"1": 20, "2": 89, "3": 30}
+    assert table.column("score") == {"1": 1, "2": 2, "3": 3}
+    write("participants.json", '{"site": ')
+    with pytest.raises(ValueError, match=r"participants\.json must be"):
+        read_participants(table.path)
 
 
 def ages(path):

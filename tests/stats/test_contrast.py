@@ -1,6 +1,9 @@
+import re
+
 import contrast_calibration as study
 import mne
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
@@ -237,3 +240,68 @@ def test_nodes_are_the_same_components_in_both_conditions(epochs):
     assert_allclose(
         result.get_data("t"), contrast(by_hand, "a", "b", **OPTIONS).get_data("t"), 1e-3
     )
+
+
+def test_a_query_selects_what_it_does_in_mne(epochs):
+    epochs = epochs.copy().drop(range(0, 30, 2))
+    a, b = "index < 40", "index >= 50"
+    result = contrast(epochs, a, b, **OPTIONS)
+    assert result.provenance.n_trials == [len(epochs[a]), len(epochs[b])] == [25, 30]
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        lambda rt: pd.to_timedelta(rt, unit="s"),
+        lambda rt: pd.to_timedelta(rt, unit="s").astype(object),
+        lambda rt: pd.to_timedelta(rt, unit="s") + pd.Timestamp("2020-01-01", tz="UTC"),
+        lambda rt: rt.astype("Float64"),
+        lambda rt: rt.astype("Float64").astype(object),
+        lambda rt: rt.astype("category"),
+    ],
+)
+def test_a_covariate_with_gaps_in_any_of_pandas_types(epochs, convert):
+    rt = epochs.metadata.rt.mask(np.arange(80) < 8)
+    epochs = epochs.copy()
+    epochs.metadata = pd.DataFrame({"seconds": rt, "other": convert(rt)})
+    with pytest.warns(RuntimeWarning, match="Left out 8 epochs without a value"):
+        right, got = (
+            contrast(epochs, covariate=name, **OPTIONS) for name in epochs.metadata
+        )
+    assert got.provenance.n_trials == [72]
+    assert_allclose(got.get_data(), right.get_data(), rtol=1e-4)
+
+
+def test_every_epoch_is_used_or_accounted_for(epochs):
+    x = np.hstack(epochs.get_data())
+    x[0, 120 * 10 + 5] = 1
+    events = np.c_[120 * np.arange(80), epochs.events[:, 1:]]
+    raw = mne.io.RawArray(x, epochs.info).set_annotations(
+        mne.Annotations(1.2 * 20 - 0.001, 2.402, "BAD")
+    )
+    # Epochs 0-3 are not chosen, 4-8 have no value, 10 is rejected, 20 and 21 are
+    # marked, and 40-43 share the middle rank of the 70 that have one.
+    rt = np.r_[np.zeros(4), np.full(5, np.nan), 9:40, [41] * 4, 44:80]
+    rt[[44, 45, 46]] = 1
+    metadata = pd.DataFrame({"rt": rt})
+    lazy = mne.Epochs(
+        raw,
+        events,
+        tmin=0,
+        tmax=1.19,
+        baseline=None,
+        reject={"eeg": 0.1},
+        reject_by_annotation=False,
+        metadata=metadata,
+    )
+    with pytest.warns(RuntimeWarning, match="Used 64 of 80") as caught:
+        result = contrast(lazy, slice(4, None), covariate="rt", **OPTIONS)
+    sentence = str(caught[0].message)
+    assert re.findall(r"(\d+) epochs? (\w+ \w+)", sentence) == [
+        ("4", "outside the"),
+        ("1", "that MNE"),
+        ("5", "without a"),
+        ("4", "at the"),
+        ("2", "with no"),
+    ]
+    assert result.provenance.n_trials == [64] and sentence in result.provenance.steps

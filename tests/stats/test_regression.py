@@ -165,3 +165,26 @@ def test_too_many_tests_are_refused(monkeypatch):
 def test_refusals(table, formula, term, message):
     with pytest.raises(ValueError, match=message):
         regress(CHECKS, table, formula, term=term)
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        lambda table: table.convert_dtypes(),
+        lambda table: table.convert_dtypes().astype(object),
+        lambda table: table.assign(site=pd.Categorical(table.site, list("zabc"))),
+        lambda table: table.assign(age=pd.to_timedelta(table.age, unit="s")),
+        lambda table: table.assign(age=pd.to_datetime(table.age, unit="s")),
+        lambda table: table.set_axis([7] * N),
+    ],
+)
+def test_any_of_pandas_types_gives_the_fit_of_statsmodels(convert):
+    table = TABLE.assign(age=TABLE.age.mask(TABLE.index == 2), smokes=AGE * SCORE > 0)
+    table["site"] = table.site.mask(table.index == 5)
+    formula = "center(age) + site + smokes"
+    with pytest.warns(RuntimeWarning, match="Left out the rows"):
+        result = regress(CHECKS, convert(table), formula, term="center(age)", rng=0)
+    table["y"] = [check.get_data("mtrgc")[2, 1] for check in CHECKS]
+    fit = smf.ols("y ~ age + site + smokes", table).fit()
+    ours = [result.get_data(name)[2, 1] for name in ("effect", "p")]
+    assert_allclose(ours, [fit.params.age, fit.pvalues.age], rtol=1e-5)
