@@ -226,9 +226,10 @@ class SourceSpace:
                 "A volume atlas needs the sources' positions: also pass forward= or "
                 "inverse=, the one that the estimate was made with."
             )
-        data, affine = _read_volume(path)
         millimetres = 1000 * self._coordinates(FIFF.FIFFV_COORD_MRI)
         to_scanner = self.model["src"][-1].get("mri_ras_t")
+        has_mri = self.has_surfaces or to_scanner is not None
+        data, affine = _read_volume(path, has_mri)
         if to_scanner is None:
             affine = _to_surface_coordinates(data, affine, path)
         else:
@@ -241,19 +242,28 @@ class SourceSpace:
         return data[tuple(voxels.T * inside)] * inside
 
 
-def _read_volume(path: str) -> tuple[np.ndarray, np.ndarray]:
-    """Return an atlas with its axes in FreeSurfer's order, and its affine."""
+def _read_volume(path: str, has_mri: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Return an atlas with its axes in FreeSurfer's order, and its affine.
+
+    An atlas for a head without an MRI, such as a sphere, may state only the size of its
+    voxels. Its axes are then taken to be FreeSurfer's already, as MNE takes them.
+    """
     nibabel = import_nibabel()
     image = nibabel.squeeze_image(nibabel.load(path))
     if image.ndim != 3:
         raise ValueError(f"{path} is no atlas: its shape is {image.shape}, not 3-D.")
+    data = np.rint(np.nan_to_num(np.asanyarray(image.dataobj))).astype(np.int32)
+    if not has_mri and np.allclose(
+        image.affine, np.diag([*image.header.get_zooms(), 1])
+    ):
+        header = nibabel.MGHImage(data, image.affine).header
+        return data, header.get_vox2ras_tkr()
     axes = nibabel.orientations
     turn = axes.ornt_transform(
         axes.io_orientation(image.affine), axes.axcodes2ornt("LIA")
     )
-    image = image.as_reoriented(turn)
-    data = np.rint(np.nan_to_num(np.asanyarray(image.dataobj))).astype(np.int32)
-    return data, image.affine
+    affine = image.affine @ axes.inv_ornt_aff(turn, data.shape)
+    return axes.apply_orientation(data, turn), affine
 
 
 def _to_surface_coordinates(

@@ -166,14 +166,12 @@ def _as_kernel(stc: Any) -> np.ndarray:
     return stc.data.reshape(len(stc.data), -1, stc.data.shape[-1])
 
 
-def _white_noise(covariance: np.ndarray, types: np.ndarray) -> np.ndarray:
+def _white_noise(covariance: np.ndarray, scale: np.ndarray) -> np.ndarray:
     """Return the covariance of noise that is white wherever the data have any power.
 
     It puts all types of channel on one scale, and tells MNE what ICA or Maxwell
     filtering has removed.
     """
-    variance = covariance.diagonal()
-    scale = np.sqrt([variance[types == kind].mean() for kind in types])
     values, vectors = np.linalg.eigh(covariance / scale / scale[:, None])
     span = scale[:, None] * vectors[:, values > RANK_TOLERANCE * values[-1]]
     return span @ span.T
@@ -188,13 +186,14 @@ def lcmv_kernel(forward: Any, info: mne.Info, covariance: np.ndarray) -> np.ndar
         identity = _identity(info)
         projector = identity.copy().apply_proj().data
         covariance = projector @ covariance @ projector.T
+        scale = np.sqrt([covariance.diagonal()[types == kind].mean() for kind in types])
         data, noise = (
             mne.Covariance(matrix, info.ch_names, [], identity.info["projs"], nfree=1)
-            for matrix in (covariance, _white_noise(covariance, types))
+            for matrix in (covariance, _white_noise(covariance, scale))
         )
-        rank = mne.compute_rank(
-            noise, info=identity.info, tol=1e-6, tol_kind="relative"
-        )
+        # For a covariance MNE's tolerance is absolute, so the data's unit must go.
+        scalings = dict(zip(types.tolist(), 1 / scale, strict=True))
+        rank = mne.compute_rank(noise, scalings=scalings, info=identity.info, tol=1e-6)
         is_free = not mne.forward.is_fixed_orient(forward)
         beamformer = mne.beamformer.make_lcmv(
             identity.info,

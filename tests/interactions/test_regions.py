@@ -58,8 +58,7 @@ def volume(tmp_path_factory):
     # FreeSurfer's axes run to the left, down and to the front.
     voxels[40:, :20, 25:40], voxels[:25, :20, 25:40] = 17, 53
     path = tmp_path_factory.mktemp("atlas") / "atlas.mgz"
-    affine = np.array([[-4.0, 0, 0, 0], [0, 0, 4, 0], [0, -4, 0, 0], [0, 0, 0, 1]])
-    nibabel.save(nibabel.MGHImage(voxels, affine), path)
+    nibabel.save(nibabel.MGHImage(voxels, np.diag([4.0, 4, 4, 1])), path)
     x, y, z = forward["source_rr"].T
     near = (np.abs(y) < 0.03) & (z > 0.05)
     return raw, forward, path, [near & (x < -0.03), near & (x > 0.03)]

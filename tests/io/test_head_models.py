@@ -78,6 +78,13 @@ def test_eeg_and_meg_in_any_order(shared, nodes, kind):
     assert_allclose(gc(other, **keywords), gc(raw, **keywords), rtol=1e-4)
 
 
+@pytest.mark.parametrize("unit", [1e-6, 1e-3, 1e6, 1e12])
+def test_the_rank_of_our_beamformer_has_no_unit(head, nodes, unit):
+    raw, forward = head
+    other = raw.copy().apply_function(lambda x: unit * x)
+    assert_allclose(*(gc(x, forward=forward, nodes=nodes) for x in (other, raw)), 1e-4)
+
+
 def test_contrasts_and_features_take_the_same_path(head, nodes):
     from mne_grev.decoding import GrangerFeatures
 
