@@ -153,7 +153,7 @@ def contrast(
             pipeline = pipeline.swap(
                 Evoked, EvokedWithSlope(covariate=trials.covariate)
             )
-        prepared = request.prepare(pipeline, groups=trials.side)
+        prepared = trials.account(request.prepare(pipeline, groups=trials.side))
         design = Design.of(
             prepared, in_parts=True, test="robust", reverse=True, keep_terms=True
         )
@@ -179,11 +179,8 @@ def contrast(
         "baseline": spans.seconds,
         "covariate": covariate,
     }
-    facts = {"n_trials": trials.counts if covariate is None else [sum(trials.counts)]}
     measured = replace(found.notes, measures=measures, by_scale=by_scale)
-    result = build_result(
-        GroupResult, prepared, design, measured, windows, settings, facts
-    )
+    result = build_result(GroupResult, prepared, design, measured, windows, settings)
     warn_of_nan([result.provenance], prepared.provenance)
     return result
 
