@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import numpy as np
+from scipy import special
 
 from .linalg import invert_lower, logdet, whitener
 
 CRITERIA = ("aic", "bic", "hq")
+# Chance gives a gain this clear to some pair of 64 channels once in 50 searches.
+_CLEAR_GAIN_P = 1e-5
 
 
 class NestedFits:
@@ -106,18 +109,44 @@ def criterion_curves(
     return logdets + penalty(criterion, n_windows) * (orders * m**2 + m)
 
 
+def own_orders(
+    logdets: np.ndarray, sizes: np.ndarray, n_windows: int, criterion: str, lift: bool
+) -> np.ndarray:
+    """Choose each model's order.
+
+    BIC charges for all the lags before a long delay, and so hides a weak one. With
+    ``lift``, a model takes AIC's order where that is more than twice as large, and
+    the added lags gain clearly more than chance.
+    """
+    own, longer = (
+        criterion_curves(logdets, sizes, n_windows, name).argmin(axis=1) + 1
+        for name in (criterion, "aic")
+    )
+    models = np.arange(len(own))
+    gain = n_windows * (logdets[models, own - 1] - logdets[models, longer - 1])
+    is_clear = special.chdtrc(sizes**2 * (longer - own), gain) < _CLEAR_GAIN_P
+    return np.where(lift & (longer > 2 * own) & is_clear, longer, own)
+
+
 def common_order(
-    logdets: np.ndarray, sizes: np.ndarray, n_windows: int, criterion: str
+    logdets: np.ndarray,
+    sizes: np.ndarray,
+    n_windows: int,
+    criterion: str,
+    lift: bool = False,
 ) -> int:
     """Choose one order for all models: the minimum of the summed criterion.
 
     The sum drowns a long delay that few pairs have. So the order is raised to a
     pair's own BIC order where that is more than twice as large, and the added lags
-    alone gain more than BIC asks for the pair's whole model.
+    alone gain more than BIC asks for the pair's whole model, or ``lift`` added them.
     """
     summed = criterion_curves(logdets, sizes, n_windows, criterion).sum(axis=0)
     order = int(summed.argmin()) + 1
-    own = criterion_curves(logdets, sizes, n_windows, "bic").argmin(axis=1) + 1
+    plain, own = (
+        own_orders(logdets, sizes, n_windows, "bic", x) for x in (False, lift)
+    )
     gain = logdets[:, order - 1] - logdets[np.arange(len(own)), own - 1]
     price = penalty("bic", n_windows) * sizes**2 * (own + 2)
-    return int(own.max(initial=order, where=(own > 2 * order) & (gain > price)))
+    is_clear = (gain > price) | (own > plain)
+    return int(own.max(initial=order, where=(own > 2 * order) & is_clear))

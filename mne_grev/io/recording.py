@@ -11,6 +11,7 @@ from functools import partial
 import numpy as np
 
 from ..core.blocks import Reader, count_windows
+from ..core.decimation import REACH
 from ..core.workers import map_tasks
 from ..utils.checks import check_memory
 from .filters import Filter, Mix, Mute, Place
@@ -35,6 +36,8 @@ FLAT = 1e-20
 LARGEST_COPY = 2**25
 # A filter works on about this many values at a time (8 MB), which bounds its copies.
 _PIECE, _COPIES_OF_A_PIECE = 2**20, 4
+# A decimated segment gives up one sample in this many at each end, for a clean edge.
+_SAMPLES_PER_TRIMMED = 40
 
 # The lowest and highest of some frequencies that a filter took out, in Hz.
 Gap = tuple[float, float]
@@ -334,6 +337,9 @@ class Recording:
         segments, owners = lowered.segments, lowered.segment_units
         starts = origins[owners] + factor * (segments[:, 0] - units.bounds[owners])
         read = DecimatingReader(self.read, self.n_channels, factor, segments, starts)
+        # The mirror makes a kink, which stands out in smooth data.
+        trim = np.minimum(REACH, np.diff(segments) // _SAMPLES_PER_TRIMMED)
+        lowered = replace(lowered, segments=segments + trim * [1, -1])
         if not self.loaded and lowered.size > LARGEST_COPY:
             return replace(lowered, read=read)
         return replace(

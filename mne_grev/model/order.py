@@ -13,7 +13,14 @@ from ..core.frames import typical_length
 from ..core.links import batch_size
 from ..core.models import Models
 from ..core.moments import total_gram
-from ..core.order import CRITERIA, NestedFits, common_order, criterion_curves, misfit
+from ..core.order import (
+    CRITERIA,
+    NestedFits,
+    common_order,
+    criterion_curves,
+    misfit,
+    own_orders,
+)
 from ..core.workers import map_tasks
 from ..io.recording import Recording
 from ..results.scales import HIGHEST_SHARE
@@ -117,8 +124,10 @@ def choose_scales(
     finer: dict[bytes, np.ndarray] = {}
     for decim, lowered in zip(decims, descend(recording, decims), strict=True):
         highest = min(most, (options.max_order or most * decim) // decim)
-        ceiling = _supported_order(lowered, network, options, highest)
-        search = _Search(lowered, network, str(options.order), ceiling)
+        ceiling = highest
+        if highest != options.max_order:
+            ceiling = _supported_order(lowered, network, options, highest)
+        search = _Search(lowered, network, options, ceiling)
         scale = search.scale(decim, per_pair=True, keep=bool(axis) and len(decims) > 1)
         scales.append(replace(scale, needed=search.adds_to(finer)) if axis else scale)
         finer = search.filters
@@ -140,7 +149,7 @@ def plain_scale(recording: Recording, network: Network, options: Options) -> Sca
         ceiling = _supported_order(recording, network, options, int(usual))
     else:
         ceiling = max(1, options.max_order // decim)
-    search = _Search(recording, network, options.order, ceiling)
+    search = _Search(recording, network, options, ceiling)
     return search.scale(decim, options.per_pair)
 
 
@@ -210,10 +219,11 @@ class _Search:
     """
 
     def __init__(
-        self, recording: Recording, network: Network, criterion: str, ceiling: int
+        self, recording: Recording, network: Network, options: Options, ceiling: int
     ) -> None:
         self._recording, self._network = recording, network
-        self._criterion, self._ceiling = criterion, ceiling
+        self._criterion, self._ceiling = str(options.order), ceiling
+        self._lift = options.max_order is None
         self._moments = sum_moments(recording, network, ceiling)
         self._usable = Usable.of(network, self._moments, recording.silent_channels())
         self._batches: list[Models] = []
@@ -240,9 +250,11 @@ class _Search:
         means = {name: curve.mean(axis=0) for name, curve in curves.items()}
         order: int | np.ndarray
         if per_pair:
-            order = self._by_pair(curves[self._criterion].argmin(axis=1) + 1)
+            order = self._by_pair(
+                own_orders(logdets, sizes, n, self._criterion, self._lift)
+            )
         else:
-            order = common_order(logdets, sizes, n, self._criterion)
+            order = common_order(logdets, sizes, n, self._criterion, self._lift)
         return Scale(order, decim, ceiling, means, self._usable, n)
 
     def _fit(self, models: Models, keep: bool) -> np.ndarray:
@@ -251,9 +263,7 @@ class _Search:
         fits = NestedFits(total_gram(self._moments, models), n)
         logdets, sizes = fits.logdets, np.array([channels.shape[-1]])
         if keep:
-            own = (
-                criterion_curves(logdets, sizes, n, self._criterion).argmin(axis=1) + 1
-            )
+            own = own_orders(logdets, sizes, n, self._criterion, self._lift)
             orders = np.array([own, np.full_like(own, self._ceiling)])
             self.filters[channels.tobytes()] = fits.whitening_filters(orders)
         units = 2 * np.log(self._recording.scale[channels]).sum(axis=-1)

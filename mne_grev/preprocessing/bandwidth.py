@@ -13,11 +13,11 @@ from ..io.recording import Gap, Recording
 _SHORTEST_FRAME, _LONGEST_FRAME, _MOST_FRAMES = 128, 2048, 16
 # With fewer frequencies than this, the window's own skirts look like an edge.
 _FEWEST_BINS = 12
-# Past a low-pass, all power is 30 dB below that of the octave before it. The slope of
-# a recording itself falls by 12 dB an octave at most.
-_CLIFF = 1e-3
-# Models of low-passed data get white noise 15 dB below that octave. They would otherwise
-# spend their lags on undoing the filter, and find links in whatever it let through.
+# Past a low-pass, all power is 30 dB below that at these shares of the frequency, an
+# octave lower. The slope of a recording itself falls by 12 dB an octave at most.
+_CLIFF, _PASS_BAND = 1e-3, (0.3, 0.7)
+# Models of low-passed data get white noise 15 dB below that octave. They would
+# otherwise spend their lags on undoing the filter, and find links in what it let by.
 _FLOOR = 0.03
 # The mean square of the window, which is a squared Hann.
 _WINDOW_POWER = 35 / 128
@@ -63,7 +63,7 @@ class Periodograms:
         return np.arange(self.power.shape[-1]) * (self.sfreq / self.length)
 
     def variances(self) -> np.ndarray:
-        """Return the variance of white noise that has each frequency's typical power."""
+        """Return the variance of white noise with each frequency's median power."""
         return np.median(self.power, axis=1) / (np.log(2) * _WINDOW_POWER * self.length)
 
     def shares(self) -> np.ndarray:
@@ -111,10 +111,11 @@ class LowPasses:
         # Hum that is left in the stop band would hide the edge, so narrow peaks go.
         smooth = _running_median(power[rows], _FEWEST_BINS // 3)
         sums = np.cumsum(np.log(smooth + np.finfo(float).tiny), axis=1)
-        bins, beyond = np.arange(4, len(freqs) - 2), power_beyond(smooth)
-        octave = np.exp((sums[:, bins] - sums[:, bins // 2]) / (bins - bins // 2))
-        past_edge = beyond[:, bins] < _CLIFF * octave
-        floor = _FLOOR * octave[np.arange(len(rows)), past_edge.argmax(axis=1)]
+        bins, beyond = np.arange(5, len(freqs) - 2), power_beyond(smooth)
+        low, high = (np.rint(share * bins).astype(int) for share in _PASS_BAND)
+        typical = np.exp((sums[:, high] - sums[:, low - 1]) / (high - low + 1))
+        past_edge = beyond[:, bins] < _CLIFF * typical
+        floor = _FLOOR * typical[np.arange(len(rows)), past_edge.argmax(axis=1)]
         n_held = np.count_nonzero(beyond > floor[:, None], axis=1).clip(1)
         found = past_edge.any(axis=1)
         edges[rows[found]], floors[rows[found]] = freqs[n_held[found] - 1], floor[found]

@@ -30,8 +30,9 @@ _ROUNDING = 1e-10
 # A channel has a response at this level. One below it adds about a degree of freedom to
 # a test, and in a cap of 64 channels chance passes it in one recording of 16.
 _EVOKED_P = 1e-3
-# A stimulus repeats this share of its changes. No recording of a brain comes near it.
-_WHOLLY_EVOKED = 0.99
+# Of a stimulus, the share that varies between epochs is this much smaller than that of
+# the channels that it drives. No response of a brain is so exact.
+_STIMULUS = 0.01
 
 
 @dataclass(frozen=True)
@@ -153,8 +154,8 @@ def _find_responses(
         variance += sizes * (counts.max() - 1) / (counts.max() + 1)
     # A sum of such ratios is skewed as a gamma variable of that variance is.
     p = special.gammaincc(variance, np.maximum(variance + excess, 0))
-    is_stimulus = (whole > 0) & (shared > _WHOLLY_EVOKED * whole)
-    is_stimulus &= not is_stimulus[whole > 0].all()  # or it would have nothing to drive
+    varying = (whole - shared).clip(0) / np.maximum(whole, np.finfo(float).tiny)
+    is_stimulus = (whole > 0) & (varying < _STIMULUS * varying.max())
     return (p < _EVOKED_P / len(octaves)).any(axis=1) & ~is_stimulus, is_stimulus
 
 
