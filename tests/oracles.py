@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-PLAIN = {"align": None, "line_freq": None, "remove_evoked": False}
+PLAIN = {"align": None, "line_freq": None, "remove_evoked": False, "detrend": None}
 TUTORIAL = np.array([[[0.5, 0.3, 0.4], [-0.5, 0.3, 1.0], [0.0, -0.3, -0.2]]])
 
 

@@ -36,7 +36,7 @@ def accuracy(data, labels):
 @pytest.mark.parametrize("measure", ["gc", "mtrgc"])
 @pytest.mark.parametrize("bands", [None, {"alpha": (8, 13), "beta": (14, 30)}])
 def test_features_are_each_epochs_own_measure_by_name(measure, bands):
-    features = GrangerFeatures(INFO, measure=measure, bands=bands).fit(X[:40])
+    features = GrangerFeatures(INFO, 5, measure=measure, bands=bands).fit(X[:40])
     table = features.set_output(transform="pandas").transform(X[40:43])
     assert table.shape == (3, N_CHANNELS * (N_CHANNELS - 1) * len(bands or "-"))
     alone = mne.EpochsArray(X[[41]] - X[:40].mean(axis=0), INFO)

@@ -61,7 +61,9 @@ def split_blocks(spans: np.ndarray, order: int) -> list[np.ndarray]:
     cuts = np.linspace(0, total, n_blocks + 1)
     nearest = ends[np.searchsorted((ends[1:] + ends[:-1]) / 2, cuts)]
     close = np.abs(nearest - cuts) <= total / n_blocks / 2 + 1e-9
-    cuts = np.unique(np.where(close, nearest, np.rint(cuts)).astype(int))
+    # Halves are rounded towards the middle, so reversed data get the same blocks.
+    rounded = np.rint(cuts + 1e-6 * np.sign(total / 2 - cuts))
+    cuts = np.unique(np.where(close, nearest, rounded).astype(int))
 
     marks = np.union1d(ends, cuts)
     span = np.searchsorted(ends, marks[:-1], side="right") - 1

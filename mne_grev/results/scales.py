@@ -80,10 +80,10 @@ def choose_scale(ladder: Arrays) -> np.ndarray:
     count, asymmetry, strength = (ladder[k] for k in ("count", "asymmetry", "strength"))
     is_directed = special.chdtrc(count, asymmetry + count) < _CLEAR_P
     is_strong = strength > _CLEAR_STRENGTH * np.sqrt(count)
-    evidence = np.where(
-        is_directed.any(axis=0), asymmetry * is_directed, strength * is_strong
-    )
-    return np.argmax(evidence >= _NEARLY_AS_GOOD * evidence.max(axis=0), axis=0)
+    asymmetry = asymmetry * is_directed
+    clearest = np.argmax(asymmetry >= _NEARLY_AS_GOOD * asymmetry.max(axis=0), axis=0)
+    strongest = np.argmax(strength * is_strong, axis=0)
+    return np.where(is_directed.any(axis=0), clearest, strongest)
 
 
 def main_scale(ladder: Arrays) -> int:

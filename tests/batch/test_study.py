@@ -135,17 +135,15 @@ def test_same_order_is_the_highest_and_follows_the_study(files, tmp_path):
     assert [check.order for check in study.read()] == [6, 6, 6]
 
 
-def test_same_order_shares_the_rate_and_keeps_what_auto_does(tmp_path, monkeypatch):
+def test_same_order_gives_all_recordings_one_plain_model(tmp_path, monkeypatch):
     for name, edge in ("a", 40), ("b", 40), ("c", None):
         x = np.hstack([make_raw([ord(name), n], lag=8).get_data() for n in range(5)])
         raw = mne.io.RawArray(x, mne.create_info(3, 500.0, "eeg"))
         raw.filter(None, edge).save(f"{name}_raw.fif")
-    own = grev.check_files("*.fif", "own").read()
     shared = grev.check_files("*.fif", "out", same_order=True).read()
-    assert own[0].provenance.decim > own[2].provenance.decim
-    assert {check.provenance.decim for check in shared} == {own[0].provenance.decim}
+    assert len({check.provenance.decim for check in shared}) == 1
+    assert not any(check.rates for check in shared)
     assert len({check.order for check in shared}) == 1
-    assert shared[0].provenance.bandwidth == own[0].provenance.bandwidth
     assert all(check.confirmed[0, 1] for check in shared)
     monkeypatch.delattr("mne_grev.batch.analysis.prepare")  # resuming analyses nothing
     assert statuses("*.fif", "out", same_order=True) == ["up to date"] * 3

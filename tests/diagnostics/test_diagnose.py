@@ -60,7 +60,7 @@ FAULTS = {
 def test_a_faulty_channel_is_named(check):
     x = noise()
     x[2] = FAULTS[check](x)
-    found = row(diagnose(x), check)
+    found = row(diagnose(x, detrend=None), check)
     assert (found["status"], found["channel"]) == ("warning", "c")
     assert found["advice"] != "Nothing to do."
 
@@ -168,7 +168,7 @@ def test_little_to_check_still_gives_tables_and_a_figure(x):
 def test_names_stay_text():
     x, name = noise(), "<b>$x_{</b>"
     x[0] = np.cumsum(x[0]) * (1 + 20 * RAMP)
-    diagnosis = grev.diagnose(x, sfreq=SFREQ, names=[name, "b", "c", "d"])
+    diagnosis = grev.diagnose(x, sfreq=SFREQ, names=[name, "b", "c", "d"], detrend=None)
     assert name in repr(diagnosis) and name not in diagnosis._repr_html_()
     figure, axes = plt.subplots(2, 2)
     assert diagnosis.plot(axes, show=False) is figure

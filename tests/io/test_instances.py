@@ -136,7 +136,8 @@ def test_streaming_gives_the_same_as_loading(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("n_short", [90_000, 140_000])
-def test_a_longer_file_takes_no_more_memory(tmp_path, n_short):
+def test_a_longer_file_takes_no_more_memory(tmp_path, monkeypatch, n_short):
+    monkeypatch.setattr("mne_grev.io.recording.LARGEST_COPY", 2**16)
     peaks = []
     for n_times in n_short, 10 * n_short:
         as_raw(rhythms(np.random.default_rng(0), 8, n_times)).save(

@@ -219,7 +219,7 @@ def test_a_window_in_a_bad_span_is_nan_and_said_so():
 
 
 def test_one_result_for_each_epoch():
-    epochs = np.array(np.split(coupled(), 5, axis=1))
+    epochs = np.array(np.split(coupled(), 5, axis=1)) + coupled(n_times=400, seed=1)
     results = grev.granger(epochs, sfreq=100, order=2, pool=False, line_freq=None)
     for result, epoch in zip(results, epochs - epochs.mean(axis=0), strict=True):
         assert_allclose(result.get_data(), oracles.gc_matrix([epoch], 2), rtol=1e-6)

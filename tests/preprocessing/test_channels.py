@@ -43,7 +43,8 @@ def test_no_electrode_is_taken_for_the_body():
 def test_body_channels_are_left_out_unless_named():
     raw = mne.io.RawArray(X, mne.create_info(["Cz", "ECG", "Pz", "Oz"], 250, "eeg"))
     for picks in None, "eeg":
-        result = grev.granger(raw, picks=picks, order=2)
+        with pytest.warns(RuntimeWarning, match="named otherwise: 'ECG'"):
+            result = grev.granger(raw, picks=picks, order=2)
         assert result.names == ["Cz", "Pz", "Oz"]
         assert result.provenance["body_channels"] == ["ECG"]
     whole = grev.granger(raw, picks=raw.ch_names, order=2)

@@ -110,6 +110,7 @@ def test_citations_and_references_match(rule, correction):
 
 def test_a_real_analysis_records_what_the_text_needs():
     data = np.random.default_rng(0).normal(size=(20, 3, 100))
+    data += data[0]
     check = grev.check_time_reversal(data, sfreq=100.0, order="aic", max_order=9)
     text = methods_text(check)
     assert f"mne-grev {grev.__version__} " in text

@@ -122,9 +122,10 @@ def test_a_band_ignores_frequencies_outside_it_and_without_data():
     expected = np.average(gc[:, :, :4], axis=2, weights=[1, 1, 2, 3])
     for variant in (result, result.crop(fmax=13)):
         assert_allclose(variant.average_bands(bands).get_data()[..., 0], expected)
-    result.measures["gc"][:, :, 5:] = np.nan
-    banded = amend(result, bandwidth=35.0).average_bands({"a": (30, 45), "b": (40, 45)})
-    assert_allclose(banded.get_data(), gc[:, :, [4, 4]] * [1, np.nan])
+    result.measures["gc"][:, :, 6:] = np.nan
+    banded = amend(result, bandwidth=42.0).average_bands({"a": (30, 45), "b": (42, 45)})
+    held = (10 * gc[:, :, 4] + 7.5 * gc[:, :, 5]) / 22.5  # nothing at 45 Hz
+    assert_allclose(banded.get_data(), held[..., None] * [1, np.nan])
 
 
 @pytest.mark.parametrize(

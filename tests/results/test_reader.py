@@ -189,7 +189,7 @@ def test_incomplete(saved, stand_in):
 
 def test_newer_foreign_and_missing(saved):
     with h5py.File(saved, "r+") as file:
-        file.attrs["version"] = 3
+        file.attrs["version"] = 4
     with pytest.raises(ValueError, match=r"newer.*upgrade"):
         read_granger(saved)
     h5py.File(saved, "w").close()

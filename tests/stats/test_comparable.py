@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from results.handmade import (
-    BANDS,
     FREQS,
     amend,
     make_check,
@@ -122,24 +121,16 @@ def test_the_design_must_agree_with_the_subjects():
     assert compare(runs[:6], runs[6:], paired=False).provenance.subject == "A"
 
 
-def test_temporal_gc_of_decimated_models_is_put_on_one_scale():
-    plain, decimated = amended(8), amended(3, decim=2) + amended(5, 3)
-    for check in decimated[:3]:
-        check.measures["mtrgc"] *= 2
-    assert_allclose(compare(decimated).get_data("t"), compare(plain).get_data("t"))
-    assert_allclose(*(average(x).get_data("mtrgc") for x in (plain, decimated)))
+def test_temporal_gc_of_models_at_different_rates_is_refused():
+    with pytest.raises(ValueError, match="differ in decim: 2 against 1"):
+        compare(amended(3, decim=2) + amended(5, 3))
 
 
-def test_frequencies_and_bands_past_a_bandwidth_are_missing():
-    spectra, bands = (
-        amended(9, fields=f) for f in ({"freqs": FREQS}, {"bands": BANDS})
-    )
+def test_frequencies_past_a_bandwidth_are_missing():
+    spectra = amended(9, fields={"freqs": FREQS})
     for check in spectra[:2]:
         check.measures["mtrgc"][..., FREQS > 15] = np.nan
-    bands[:2] = [amend(check, bandwidth=20.0) for check in bands[:2]]
     assert_array_equal(compare(spectra).get_data("n_a")[0, 1], 9 - 2 * (FREQS > 15))
-    assert_array_equal(compare(bands).get_data("n_a")[0, 1], [9, 9, 7])
-    assert_array_equal(average(bands).get_data("n")[0, 1], [9, 9, 7])
 
 
 def test_a_link_that_equipment_may_explain_is_missing():

@@ -20,7 +20,9 @@ def make(design="conditions", seed=0, **events):
 
 @pytest.fixture(scope="module")
 def epochs():
-    return make(link=0.8)
+    epochs = make(link=0.8)
+    response = np.random.default_rng(1).standard_normal(epochs.get_data().shape[1:])
+    return epochs.apply_function(lambda x: x + x.std() * response, channel_wise=False)
 
 
 @pytest.mark.parametrize("options", [{}, {"bands": {"beta": (14, 30)}, "window": 0.4}])
@@ -189,7 +191,7 @@ def test_few_epochs_warn_and_many_tests_are_refused(epochs, monkeypatch):
     with pytest.warns(RuntimeWarning, match="Nothing can be significant"):
         contrast(epochs["b"], slice(5), slice(5, None), **OPTIONS)
     monkeypatch.setenv("MNE_GREV_MAX_MEMORY_GB", "0.02")
-    with pytest.raises(ValueError, match="tests on 19 blocks"):
+    with pytest.raises(ValueError, match="tests on 20 blocks"):
         contrast(epochs, "a", "b", window=0.3, step=0.01, fmax=40, **OPTIONS)
 
 
@@ -201,7 +203,6 @@ def test_few_epochs_warn_and_many_tests_are_refused(epochs, monkeypatch):
         (("a", "rt > 100"), {}, "20 and 0"),
         (("a", ["a", "b"]), {}, "20 epochs are in both"),
         (("a", "b"), {"covariate": "rt"}, "not both"),
-        (("a", "b"), {"per_pair": True}, "one order"),
         (("a", "b"), {"measure": "pdc"}, "'mtrgc'"),
         ((), {"covariate": "age"}, "columns are: 'rt'"),
         ((), {"baseline": -0.2}, r"\(start, stop\)"),

@@ -180,6 +180,7 @@ def test_motor_imagery_shows_no_converter(shared):
 
 def test_real_eeg_keeps_its_verdicts_under_a_skew(shared):
     raw = mne.io.read_raw(shared / "data/eeglab/eeglab_data.set", preload=True)
+    raw.set_channel_types({"EOG1": "eog", "EOG2": "eog"})
     own = check(raw)
     assert own.provenance.alignment.status == "none found"
     raw[:] = scenarios.one_converter(None, raw.get_data())
