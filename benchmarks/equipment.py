@@ -7,6 +7,7 @@ prints the tables of docs/equipment.md. HEAD is a folder with other-head.npz, wh
 """
 
 import argparse
+import itertools
 from pathlib import Path
 
 import equipment_scenarios as scenarios
@@ -15,7 +16,7 @@ import numpy as np
 
 import mne_grev as grev
 
-SIZES = 14, 32, 64
+SIZES, FEW = (14, 32, 64), (2, 4, 7)
 
 
 def overlap(first, second):
@@ -96,7 +97,7 @@ def by_preparation(gains, seeds):
 def with_links(gains, seeds):
     """Print how far each fault changes the verdicts on three true links."""
     header("Three links", "`align=None`, 32", *(f"{n} channels" for n in SIZES))
-    table = np.zeros((len(seeds), len(scenarios.FAULTS), 1 + len(gains)))
+    table = np.zeros((len(seeds), len(scenarios.FAULTS) + 1, 1 + len(gains)))
     for column, gain in enumerate(gains, 1):
         for seed in seeds:
             rng = np.random.default_rng(seed)
@@ -109,8 +110,94 @@ def with_links(gains, seeds):
                 if gain is gains[1]:
                     check = grev.check_time_reversal(raw, align=None)
                     table[seed, number, 0] = overlap(truth, check)
-    for fault, values in zip(scenarios.FAULTS, table.transpose(1, 2, 0), strict=True):
-        row(title(fault), *map(per_cent, values))
+            sound, skewed = (
+                scenarios.as_raw(fault(rng, x)).set_eeg_reference()
+                for fault in (scenarios.sound, scenarios.one_converter)
+            )
+            truth = grev.check_time_reversal(sound, align=None)
+            table[seed, -1, column] = overlap(truth, grev.check_time_reversal(skewed))
+            if gain is gains[1]:
+                check = grev.check_time_reversal(skewed, align=None)
+                table[seed, -1, 0] = overlap(truth, check)
+    labels = [
+        *map(title, scenarios.FAULTS),
+        "One converter, then the average reference",
+    ]
+    for label, values in zip(labels, table.transpose(1, 2, 0), strict=True):
+        row(label, *map(per_cent, values))
+
+
+def few_channels(gain, n, seed, delays=True, **links):
+    """Check n of a cap's electrodes, with a common reference, read in turn or not."""
+    rng = np.random.default_rng([n, seed])
+    x = scenarios.scalp(rng, gain, **links)
+    x += scenarios.reference(rng, x)
+    picks = np.sort(rng.choice(len(gain), n, replace=False))
+    raw = scenarios.as_raw(scenarios.delayed(x[picks], -picks / len(gain) * delays))
+    return [grev.check_time_reversal(raw, align=align) for align in (None, "auto")]
+
+
+def by_few_channels(gain, seeds):
+    """Print the false links of few skewed channels, and the true ones that stay."""
+    header("Channels", "Any link, `align=None`", "Any link", "True links kept")
+    for n in FEW:
+        null = [[c.confirmed.any() for c in few_channels(gain, n, s)] for s in seeds]
+        linked = [
+            few_channels(gain, n, s, delays=False, n_links=3, lags=(0.0125, 0.04))
+            for s in seeds
+        ]
+        kept = sum((plain.confirmed & auto.confirmed).sum() for plain, auto in linked)
+        total = sum(plain.confirmed.sum() for plain, _ in linked)
+        row(n, *per_cent(null).split(" / "), f"{kept} of {total}")
+
+
+def wave(layout, speed, seed):
+    """Check a wave that takes ``speed`` samples from one contact to the next."""
+    rng = np.random.default_rng(seed)
+    places = scenarios.LAYOUTS[layout]
+    x = scenarios.travelling_wave(rng, places, speed)
+    check = grev.check_time_reversal(scenarios.as_raw(x, 1000))
+    along = places[:, :1] < places[:, 0]
+    return check.confirmed[along].mean(), check.confirmed[along.T].mean()
+
+
+def by_wave(seeds):
+    """Print the per cent of links along and against travelling waves."""
+    speeds = 0.02, 0.06, 0.3, 1, 4
+    header("Samples per contact", *map(str, speeds))
+    for layout in scenarios.LAYOUTS:
+        row(layout, *(per_cent([wave(layout, v, s) for s in seeds]) for v in speeds))
+
+
+def few_real_channels(folder, seeds):
+    """Print how many links of a few real channels the fully corrected file supports."""
+    header(
+        "Channels",
+        "Links",
+        "Unsupported, `align=None`",
+        "Unsupported",
+        "Supported, `align=None`",
+        "Supported",
+    )
+    counts = {n: np.zeros(5, int) for n in FEW}
+    for path in sorted(folder.glob("*.edf")):
+        raw = mne.io.read_raw(path, preload=True)
+        aligned = grev.align_channels(raw)
+        for n, seed in itertools.product(FEW, seeds):
+            picks = np.sort(
+                np.random.default_rng([n, seed]).choice(64, n, replace=False)
+            )
+            truth = grev.check_time_reversal(aligned, picks=picks, align=None)
+            supported, few = truth.get_data("p_link") < 0.05, raw.copy().pick(picks)
+            found = [
+                grev.check_time_reversal(few, align=a).confirmed for a in (None, "auto")
+            ]
+            counts[n] += [
+                n * (n - 1),
+                *((f & s).sum() for s in (~supported, supported) for f in found),
+            ]
+    for n, values in counts.items():
+        row(n, *map(str, values))
 
 
 def trace_of_file(check):
@@ -158,9 +245,12 @@ def main():
     seeds = range(arguments.sets)
     by_fault(gains, seeds)
     by_preparation(gains, seeds[::3])
+    by_few_channels(gains[-1], range(8 * arguments.sets))
     with_links(gains, seeds)
+    by_wave(seeds[::2])
     if arguments.eegmmidb:
         motor_imagery(arguments.eegmmidb)
+        few_real_channels(arguments.eegmmidb, seeds)
     if arguments.eeglab:
         skewed_recording(arguments.eeglab)
 

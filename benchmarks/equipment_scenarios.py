@@ -67,6 +67,27 @@ def delayed(x, delays):
     return np.fft.irfft(np.fft.rfft(x) * turn, x.shape[1])
 
 
+def reference(rng, x):
+    """Return the signal of a reference electrode, as large as the EEG."""
+    return _pink(rng, 1, x.shape[1])
+
+
+LAYOUTS = {
+    "Probe of 4 contacts": np.arange(4.0)[:, None],
+    "Probe of 16 contacts": np.arange(16.0)[:, None],
+    "Grid of 6 x 6": np.argwhere(np.ones((6, 6))) * 1.0,
+}
+
+
+def travelling_wave(rng, places, speed, n_times=30_000):
+    """Return a wave along the first axis, over a background that neighbours share."""
+    n_times += 2 * _WRAP
+    distances = np.linalg.norm(places[:, None] - places, axis=-1)
+    local = np.exp(-distances / 1.5) @ _pink(rng, len(places), n_times)
+    x = delayed(_pink(rng, 1, n_times), speed * places[:, 0])
+    return x + 0.5 * local / local.std() + 0.05 * rng.standard_normal(x.shape)
+
+
 def sound(rng, x):
     """Sound equipment."""
     return x

@@ -16,10 +16,12 @@ import mne_grev as grev
 
 
 def counts(check, senders, receivers):
-    """Return how many expected links are confirmed, how many opposite ones, and of all."""
+    """Count the confirmed expected links, the opposite ones, and all expected."""
     confirmed = check.confirmed.reshape(*check.shape[:2], -1).any(axis=-1)
     forward = confirmed[np.ix_(senders, receivers)]
-    return np.array([forward.sum(), confirmed[np.ix_(receivers, senders)].sum(), forward.size])
+    return np.array(
+        [forward.sum(), confirmed[np.ix_(receivers, senders)].sum(), forward.size]
+    )
 
 
 def flicker(folder, **keywords):
@@ -46,7 +48,9 @@ def rats(folder, **keywords):
     """The sensory cortex opposite the whiskers, the 12th channel, drives the rest."""
     total = 0
     for path in sorted(folder.glob("rats/*.mat")):
-        check = grev.check_time_reversal(loadmat(path)["data"].T, sfreq=2000, **keywords)
+        check = grev.check_time_reversal(
+            loadmat(path)["data"].T, sfreq=2000, **keywords
+        )
         total = total + counts(check, [11], np.delete(np.arange(15), 11))
     return total
 

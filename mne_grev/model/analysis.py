@@ -51,6 +51,10 @@ def analyse(
             part.with_links(other.network.wanted, spared)
             for part, spared in zip(parts, own, strict=True)
         ]
+    if design.reverse and (realigned := prepared.realigned()):
+        parts = _doubted(
+            parts, realigned, design, windows, settings.get("rule") == "trgc"
+        )
     results, pooled = TrialResults[Kind](), prepared.options.pool
     for unit, found in enumerate(parts):
         if finish:
@@ -62,6 +66,25 @@ def analyse(
         )
     warn_of_nan([result.provenance for result in results], prepared.provenance)
     return results[0] if pooled else results
+
+
+def _doubted(
+    parts: list[Measurement],
+    realigned: Prepared,
+    design: Design,
+    windows: Windows | None,
+    by_net: bool,
+) -> list[Measurement]:
+    """Check again by the same models, without the delays that equipment may have."""
+    again = design.repeated(realigned, parts[0].ladder)
+    try:
+        others = _measure_parts(realigned, again, windows)
+    except ValueError:  # rebuilding left too few dimensions for a conditional model
+        others = [_nothing_measured(design, windows)] * len(parts)
+    return [
+        part.doubted(realigned.network.wanted, other, by_net)
+        for part, other in zip(parts, others, strict=True)
+    ]
 
 
 def _measure_parts(

@@ -15,6 +15,10 @@ from ..results.scales import Arrays, blend, describe_links, highest
 if TYPE_CHECKING:
     from .design import Design
 
+# Possible delays matter to a link if they move it by this many standard errors. It
+# holds all the same if it passes at this level without them.
+_MATTERS, _HOLDS = 1.5, 0.05
+
 
 @dataclass(frozen=True)
 class Measurement:
@@ -66,6 +70,27 @@ class Measurement:
             influence[links] = _regrouped(own.influence[links], influence.shape[-1])
             np.asarray(unsteady)[links] = np.asarray(own.unsteady)[links]
         return self
+
+    def doubted(
+        self, links: np.ndarray, other: Measurement, by_net: bool = False
+    ) -> Measurement:
+        """Add what a check without possible equipment delays says of these ``links``.
+
+        "p_delay" is its p-value of a link, ``by_net`` TRGC or by mTRGC. A link is
+        withheld if that fails, and the delays make a difference to it.
+        """
+        ours, theirs = self.measures, other.measures
+        absent, name = np.isnan(ours["gc"]), "p_trgc" if by_net else "p_mtrgc"
+        links = links.reshape(links.shape + (1,) * (absent.ndim - 2))
+        own, p = (np.maximum(each["p_gc"], each[name]) for each in (ours, theirs))
+        p = np.where(links, np.nan_to_num(p, nan=1), own)
+        unchanged = (
+            np.abs(ours["mtrgc"] - theirs["mtrgc"]) <= _MATTERS * ours["se_mtrgc"]
+        )
+        withheld = (links & (p > _HOLDS) & ~unchanged) | (ours.get("withheld", 0) == 1)
+        added = {"p_delay": p, "withheld": withheld}
+        added = {name: np.where(absent, np.nan, x) for name, x in added.items()}
+        return replace(self, measures=ours | added)
 
 
 def join_scales(parts: list[Measurement], design: Design) -> Measurement:

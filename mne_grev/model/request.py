@@ -62,6 +62,8 @@ class Prepared:
         The nodes and links.
     settings, provenance
         The keywords as used, and what was done.
+    groups : ndarray | None
+        The condition of each epoch; see :func:`read_samples`.
     """
 
     request: Request
@@ -70,11 +72,34 @@ class Prepared:
     network: Network
     settings: Settings
     provenance: Provenance
+    groups: np.ndarray | None = None
 
     @property
     def options(self) -> Options:
         """The keywords."""
         return self.request.options
+
+    def through(self, pipeline: Pipeline, links: np.ndarray | None = None) -> Prepared:
+        """Prepare the same data by another pipeline, for these links."""
+        pipeline, recording = pipeline.fit_apply(
+            self.request.read(pipeline, self.groups)
+        )
+        network = self.network if links is None else replace(self.network, wanted=links)
+        return replace(self, pipeline=pipeline, recording=recording, network=network)
+
+    def realigned(self) -> Prepared | None:
+        """Return the data without any possible delays, for the links in doubt."""
+        delays = self.pipeline.find(Delays)
+        if delays is None or (other := delays.alternative()) is None:
+            return None
+        links = self.network.wanted
+        if self.pipeline.apart:
+            links = links & delays.in_doubt(self.network.names)
+        return (
+            self.through(self.pipeline.swap(Delays, other), links)
+            if links.any()
+            else None
+        )
 
     def spared(self) -> Iterator[Prepared]:
         """Yield the data without each step that some links are spared, for those links.
@@ -85,12 +110,7 @@ class Prepared:
         for step in self.pipeline.steps if self.pipeline.apart else ():
             links = step.spares(self.network.names)
             if links is not None and (links := links & wanted).any():
-                others = self.pipeline.without(step)
-                pipeline, recording = others.fit_apply(self.request.read(others))
-                network = replace(self.network, wanted=links)
-                other = replace(
-                    self, pipeline=pipeline, recording=recording, network=network
-                )
+                other = self.through(self.pipeline.without(step), links)
                 yield other
                 yield from other.spared()
                 wanted = wanted & ~links
@@ -166,9 +186,10 @@ class Request:
         ]
         mains = options.mains(data.sfreq, data.info.get("line_freq"))
         joined = self.selection.grouped or options.conditional or options.orthogonalize
-        mixed = projection.matrices or (delays is not None and delays.record.patterns)
         return Pipeline(
-            [step for step in steps if step is not None], mains, not (joined or mixed)
+            [step for step in steps if step is not None],
+            mains,
+            not (joined or projection.matrices),
         )
 
     def _nodes(self) -> NodeSignals:
@@ -218,7 +239,9 @@ class Request:
                 "heart, muscles or movement, set its channel type."
             )
         settings = _settings(request.options, request.selection)
-        return Prepared(request, pipeline, recording, network, settings, provenance)
+        return Prepared(
+            request, pipeline, recording, network, settings, provenance, groups
+        )
 
 
 def prepare(data: Any, options: Options) -> Prepared:

@@ -16,7 +16,9 @@ from ..results.records import AlignmentRecord
 from ..utils.checks import check_memory
 from ..utils.context import running
 from ..utils.messages import listing, logger, warn
-from .delays.step import Alignment, Delays, check_align, note_earlier_alignment
+from .delays.alignment import Alignment
+from .delays.record import note_earlier_alignment
+from .delays.step import Delays, check_align
 from .pipeline import Pipeline
 from .samples import read_samples
 from .spectrum import Mains
@@ -94,8 +96,8 @@ def _correct(x: np.ndarray, data: Input, picks: Any, align: Any) -> str:
     """Correct the input's samples in place, and say what was done, if anything."""
     if align is None:
         return ""
-    record = Delays.of(data, data.pick(picks), align).record
-    (warn if record.doubtful else logger.info)(record.summary)
+    record = Delays.of(data, data.pick(picks), align).best().record
+    (warn if record.status == "unresolved" else logger.info)(record.summary)
     step = Alignment(record, list(record.delays), data.sfreq)
     if not step.changes_data:
         return ""

@@ -116,7 +116,9 @@ def _dataset(group: Any, name: str) -> np.ndarray:
 def _check_complete(result: Result) -> None:
     needed = [result.default_measure]
     if not isinstance(result, GroupResult):  # an average has no tests
-        needed += [name for name in result._tested if name != "withheld"]
+        needed += [
+            name for name in result._tested if name not in ("withheld", "p_delay")
+        ]
     for name in (*needed, *result.measures):
         if name not in result.measures or result.measures[name].shape != result.shape:
             raise ValueError(f"{name!r} is missing or does not match the axes")

@@ -149,6 +149,9 @@ class AlignmentRecord(Record):
         up to ``fmax``.
     fmax : float | None
         The highest frequency at which phases were measured, in Hz.
+    alternative : AlignmentRecord | None
+        A correction that may be right but is not established. A link is confirmed only
+        if it holds under both. Its status is "corrected" if many signals show it alike.
     """
 
     status: str = "not checked"
@@ -160,6 +163,11 @@ class AlignmentRecord(Record):
     doubtful: list[str] = field(default_factory=list)
     measured: dict[str, float] = field(default_factory=dict)
     fmax: float | None = None
+    alternative: AlignmentRecord | None = None
+
+    def __post_init__(self) -> None:
+        if isinstance(self.alternative, dict):
+            object.__setattr__(self, "alternative", self.from_mapping(self.alternative))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -304,8 +312,17 @@ def rename_nodes(record: Record, new_names: dict[str, str]) -> dict[str, Any]:
     for key in _FIELDS_WITH_NODES & entries.keys():
         entries[key] = _renamed(entries[key], new_names)
     if alignment := entries.get("alignment"):  # all its lists and dicts name channels
-        entries["alignment"] = {k: _renamed(v, new_names) for k, v in alignment.items()}
+        entries["alignment"] = _renamed_alignment(alignment, new_names)
     return entries
+
+
+def _renamed_alignment(entries: dict[str, Any], new_names: dict[str, str]) -> Any:
+    return {
+        key: _renamed_alignment(value, new_names)
+        if key == "alternative" and value
+        else _renamed(value, new_names)
+        for key, value in entries.items()
+    }
 
 
 def _renamed(value: Any, new_names: dict[str, str]) -> Any:

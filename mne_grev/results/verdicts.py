@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..utils.checks import check_option
-from .significance import ThresholdedResult
+from .significance import CORRECTIONS, ThresholdedResult, adjust_p
 from .summary import count_links
 
 RULES = ("mtrgc", "trgc", "sign")
@@ -34,7 +34,7 @@ class ReversalCheck(ThresholdedResult):
     """
 
     _p = "p_gc"
-    _tested = ("p_gc", "p_mtrgc", "p_trgc", "mtrgc", "withheld")
+    _tested = ("p_gc", "p_mtrgc", "p_trgc", "mtrgc", "withheld", "p_delay")
 
     @property
     def rule(self) -> str:
@@ -114,14 +114,25 @@ class ReversalCheck(ThresholdedResult):
         """Return the larger p of GC and of asymmetry, or 1 for a withheld link."""
         by_sign = self.rule == "sign"
         p = ~(self._family("mtrgc") > 0) if by_sign else self._p_asymmetry()
-        return np.maximum(self._family("p_gc"), np.maximum(p, self._withheld()))
+        return np.maximum(self._family("p_gc"), np.maximum(p, self._p_without_delays()))
+
+    def _p_without_delays(self) -> np.ndarray:
+        """Return the p of a link without possible delays: 0 if none, 1 if withheld."""
+        if "p_delay" not in self.measures:
+            return self._withheld()
+        return np.maximum(self._family("p_delay"), self._withheld())
 
     @cached_property
     def _p_link_corrected(self) -> np.ndarray:
         if self.rule == "sign":  # the published procedure corrects only the GC test
             p = np.maximum(self._p_corrected, ~(self.measures["mtrgc"] > 0))
-        else:
+        elif "p_delay" not in self.measures:
             p = self._corrected(self._p_link(), "p_link")
+        else:  # the checks with and without possible delays must each confirm a link
+            own = np.maximum(self._family("p_gc"), self._p_asymmetry())
+            correction = self.correction if self.correction in CORRECTIONS else "fdr"
+            other = self._shown(adjust_p(self._p_without_delays(), correction))
+            p = np.maximum(self._corrected(own, "p_link"), other)
         return np.maximum(p, self._shown(self._withheld()))
 
     def _opposite_dominates(self) -> np.ndarray:

@@ -123,9 +123,9 @@ class Lost:
     @classmethod
     def guess(cls, empty: np.ndarray, scale: np.ndarray) -> Lost:
         """Take the empty directions as patterns, which is right for projectors."""
-        lost = cls(_orthonormal(empty / scale[:, None] ** 2))
+        lost = cls(orthonormal(empty / scale[:, None] ** 2))
         n, k = empty.shape
-        ones = _orthonormal(1 / scale[:, None])
+        ones = orthonormal(1 / scale[:, None])
         overlap = ones.T @ lost.patterns / n
         if np.linalg.norm(overlap) < 1 - 1e-6:
             return lost
@@ -134,7 +134,7 @@ class Lost:
 
     def with_reference(self, scale: np.ndarray) -> Lost:
         """Add a signal that was subtracted from all channels alike."""
-        return Lost(_orthonormal(np.column_stack([1 / scale, self.patterns])), 1)
+        return Lost(orthonormal(np.column_stack([1 / scale, self.patterns])), 1)
 
     @property
     def n_unknown(self) -> int:
@@ -189,7 +189,7 @@ class Lost:
         step = cg(curvature, slope, M=guide, rtol=0.03, maxiter=_MOST_ROUNDS)[0]
         patterns = self.patterns.copy()
         patterns[:, self.n_known :] += step.reshape(n, -1)
-        return replace(self, patterns=_orthonormal(patterns))
+        return replace(self, patterns=orthonormal(patterns))
 
     def spoilt(self, found: Asymmetry) -> np.ndarray:
         """Return the patterns, (n, m), along which the lost signals still show."""
@@ -203,7 +203,7 @@ class Lost:
         root = axes * np.sqrt(np.abs(weights))
         sizes, directions = np.linalg.eigh(root.T @ spread @ root)
         shown = np.linalg.solve(root.T, directions[:, sizes > _NEGLIGIBLE])
-        return _orthonormal(np.hstack([self.patterns, shown]))
+        return orthonormal(np.hstack([self.patterns, shown]))
 
 
 def rebuilding_filters(spoilt: np.ndarray, covariance: np.ndarray) -> np.ndarray:
@@ -232,6 +232,6 @@ def _parts(phases: np.ndarray) -> np.ndarray:
     return np.stack([np.cos(phases), np.sin(phases)], axis=1)
 
 
-def _orthonormal(patterns: np.ndarray) -> np.ndarray:
+def orthonormal(patterns: np.ndarray) -> np.ndarray:
     """Return orthogonal columns of unit mean square, each spanning what it did."""
     return np.linalg.qr(patterns)[0] * np.sqrt(len(patterns))

@@ -76,12 +76,17 @@ class PhaseFit:
         return phases - np.median(phases, axis=1, keepdims=True)
 
     @cached_property
-    def asymmetry(self) -> Asymmetry:
-        """What the response leaves unexplained."""
+    def corrected(self) -> CrossSpectra:
+        """The cross-spectra without the response."""
         spectra, pending = self.spectra, self.response.plus(-self.removed)
         if pending.terms.any():
-            spectra = spectra.turned(pending.phases(spectra.freqs))
-        return Asymmetry.measure(spectra, self.lost.turned(self.phases))
+            return spectra.turned(pending.phases(spectra.freqs))
+        return spectra
+
+    @cached_property
+    def asymmetry(self) -> Asymmetry:
+        """What the response leaves unexplained."""
+        return Asymmetry.measure(self.corrected, self.lost.turned(self.phases))
 
     @property
     def free(self) -> np.ndarray:

@@ -31,26 +31,29 @@ _PATH_LENGTH = 3
 # The evidence at which delays are fitted, and at which they are removed. Sound
 # recordings of real EEG reach 3.
 SUSPECT, EVIDENT = 2.5, 6.0
+# So many of the strongest signals may be waves. The others have the same delays if they
+# show this share of them.
+_WAVES, _ALIKE = 3, 0.7
 
 
-class CannotTell(Exception):
-    """The data cannot show whether there are delays. The message says why."""
+def search(spectra: CrossSpectra, found: Survey) -> tuple[PhaseFit, bool] | None:
+    """Fit the coherent bands, and tell whether the fit is evident.
 
-
-def search(spectra: CrossSpectra, found: Survey) -> tuple[PhaseFit, bool]:
-    """Fit the coherent bands, and tell whether the fit is equipment."""
-    if len(spectra.counts) < FEWEST_BANDS:
-        raise CannotTell("the data are too short for so many channels")
-    unclear = CannotTell("the channels are too little mixed to tell delays from links")
+    The answer is None if the channels are too few, too short or too little mixed to
+    tell delays from links.
+    """
+    # An average reference may take one dimension.
+    n_independent = len(found.live) - max(found.empty.shape[1] - 1, 0)
+    if n_independent < FEWEST_CHANNELS or len(spectra.counts) < FEWEST_BANDS:
+        return None
     bands, caution = mixing.judge(spectra, found.empty)
     if caution == np.inf:
-        raise unclear
-    spectra = spectra.only(bands)
-    fit, strength = _fit(spectra, found)
+        return None
+    fit, strength = _fit(spectra.only(bands), found)
     if strength < EVIDENT:
         return fit, False
     if strength < caution * EVIDENT or _may_be_one_link(fit, found):
-        raise unclear
+        return None
     return fit, True
 
 
@@ -202,3 +205,21 @@ def improvement(before: Asymmetry, after: Asymmetry, n_terms: int) -> float:
     """Return the evidence for whatever leads from ``before`` to ``after``."""
     gain = (before.level - after.level) @ (after.n_pairs * after.trust)
     return float(gain) / n_terms / chance(after.level)
+
+
+def holds_for_all_signals(fit: PhaseFit) -> bool | None:
+    """Tell whether the signals beside the strongest have the fitted phases too.
+
+    Equipment delays everything in a channel alike, but a travelling wave leaves the
+    local background as it is. The answer is None if those signals cannot tell.
+    """
+    found, n = fit.asymmetry, len(fit.shaped)
+    strongest = np.linalg.eigh(found.real)[1][..., -max(1, min(n // 8, _WAVES)) :]
+    patterns = np.concatenate([fit.lost.turned(fit.phases), strongest * n**0.5], -1)
+    rest = Asymmetry.measure(fit.corrected, patterns)
+    precision = np.einsum("fi,fij,fj->", fit.phases, rest.hessian, fit.phases)
+    share = 1 - np.vdot(fit.phases, rest.gradient) / max(precision, 1e-9)
+    # Both the phases and their absence must be evident at the least.
+    if precision / chance(rest.level) < EVIDENT * n:
+        return None
+    return bool(share > _ALIKE)

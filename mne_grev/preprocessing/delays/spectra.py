@@ -34,6 +34,7 @@ _MOST_BANDS, _FRAMES_PER_TASK = 16, 256
 # The squared Hann window keeps a filter's stop band clear of leakage. Under it,
 # half-overlapping frames are independent, and bins 1 and 2 apart share this much.
 _TAPER_POWER, _SHARED_VARIANCE = 2, np.array([0.64, 0.16])
+BIN_OVERLAP = 1 + 2 * float(_SHARED_VARIANCE.sum())
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,6 @@ import scenarios as networks
 from scipy import signal
 
 from mne_grev.preprocessing.delays.estimate import estimate
-from mne_grev.preprocessing.delays.search import CannotTell
 
 PLACES = np.arange(20)
 
@@ -19,10 +18,7 @@ def measure(x, sfreq=scenarios.SFREQ, places=None):
 
 
 def is_corrected(x):
-    try:
-        return measure(x).evident
-    except CannotTell:
-        return False
+    return measure(x).evident
 
 
 def error(found, delays):
@@ -36,7 +32,8 @@ def error(found, delays):
     ids=["ramp", "banks", "two systems"],
 )
 def test_layouts_are_found_exactly(eeg, delays):
-    assert error(measure(scenarios.delayed(eeg, delays)), delays) < 1e-9
+    found = measure(scenarios.delayed(eeg, delays))
+    assert np.std(found.established - delays) < 1e-9 and not found.possible
 
 
 def test_delays_that_wrap_around_at_all_frequencies(eeg):
@@ -55,7 +52,7 @@ def test_free_delays_follow_order_units_and_time_reversal(eeg):
     delays, order = 0.2 * rng.standard_normal(20), rng.permutation(20)
     x = scenarios.delayed(eeg, delays)
     found = measure(x)
-    assert error(found, delays) < 0.01
+    assert error(found, delays) < 0.01 and found.established is None
     other = measure((x[order] + 1e5) * np.logspace(-15, 6, 20)[:, None])
     assert error(other, found.response.terms[0, order]) < 1e-3
     assert error(measure(x[:, ::-1]), -delays) < 0.01
@@ -103,9 +100,9 @@ def test_a_ramp_shows_in_a_second_of_one_shared_signal():
     rng = np.random.default_rng(0)
     x = rng.standard_normal(1300) + 0.3 * rng.standard_normal((100, 1300))
     delays = np.arange(100) / 100
-    assert error(measure(scenarios.delayed(x, delays), 500), delays) < 0.02
-    with pytest.raises(CannotTell, match="too short"):
-        measure(x, 500)
+    found = measure(scenarios.delayed(x, delays), 500)
+    assert found.possible and np.std(found.response.terms[0] - delays) < 0.02
+    assert not measure(x, 500).possible
 
 
 @pytest.mark.parametrize("lag", [1, 4])
