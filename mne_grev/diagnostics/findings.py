@@ -39,12 +39,14 @@ _OUTCOMES = {
     ),
     "unresolved": (
         "warning",
-        "Call align_channels() on the data as recorded, or mark those channels as bad.",
+        "Links that these delays may explain are undecided. Keep all channels in the "
+        "data, choose with picks=, and call align_channels() before a re-reference. If "
+        "the channels were sampled together, pass align=None.",
     ),
     "not checked": (
         "not checked",
-        "Delays between channels give links that time reversal confirms. Pass all "
-        "channels with align='auto' and choose with picks=, or give known delays.",
+        "Delays between channels give links that time reversal confirms. Use "
+        "align='auto' on longer segments, or give known delays.",
     ),
 }
 NOT_ASKED = AlignmentRecord(summary="Equipment delays were not checked.")

@@ -10,8 +10,8 @@ import numpy as np
 from ...core.blocks import Reader
 from ...core.frames import evenly, frame_starts
 from .asymmetry import MOST_REBUILT, Asymmetry, orthonormal, rebuilding_filters
-from .layouts import equipment_layout
-from .mixing import FEWEST_BANDS, tied
+from .layouts import LONGEST_TURN, equipment_layout
+from .mixing import FEWEST_BANDS
 from .pairs import pair_delays
 from .phase_fit import PhaseFit
 from .response import Response, read_corrected
@@ -132,11 +132,14 @@ def _of_evident_fit(
     result = replace(result, evident=True, possible=True, doubtful=doubtful)
     layout, terms = equipment_layout(fit, places), result.response.terms.copy()
     if layout is not None:
-        offset = np.median((terms[0] - layout)[~fit.shaped]) + _centre(layout)
-        layout -= _centre(layout)
+        offset = np.median((terms[0] - layout)[~fit.shaped])
         terms[0] = np.where(fit.shaped, terms[0] - offset, layout)
-    # A channel that is apart from the others, as a stimulus is, shows no delay.
-    apart = ~tied(fit.spectra, found.empty)
+    # A channel that is far from the rest in time, and mostly has a signal of its own,
+    # is a stimulus or the end of a link.
+    own_share = 1 / np.einsum("fii,fii->fi", fit.asymmetry.metric, fit.asymmetry.real)
+    apart = (np.abs(terms[0] - np.median(terms[0])) > LONGEST_TURN) & (
+        np.median(own_share, axis=0) > 1 / 2
+    )
     terms[:, apart] = 0
     terms[0, apart] = 0 if layout is None else layout[apart]
     result = replace(result, response=replace(result.response, terms=terms))
@@ -203,12 +206,10 @@ def _with_rebuilding(
     )
 
 
-def _centre(delays: np.ndarray) -> float:
-    """Return the delay of the channel that most others agree with."""
-    return delays[np.sqrt(np.abs(delays[:, None] - delays)).sum(axis=1).argmin()]
-
-
 def _centred(response: Response) -> Response:
+    """Count the delays from the channel that most others agree with."""
+    delays = response.terms[0]
+    centre = np.sqrt(np.abs(delays[:, None] - delays)).sum(axis=1).argmin()
     shift = np.zeros_like(response.terms)
-    shift[0] = -_centre(response.terms[0])
+    shift[0] = -delays[centre]
     return response.plus(shift)

@@ -21,7 +21,7 @@ _QUIET = 0.75 * EVIDENT
 # A part's size is taken for a whole sample if it is within this many standard errors.
 _WHOLE = 4.0
 # A converter's turn lasts a sample at most. Estimates may exceed that by this factor.
-_TURN = 1.1
+LONGEST_TURN = 1.1
 # A system has at least this many channels. Fewer may be a stimulus, or a link's end.
 _FEWEST_IN_A_SYSTEM = 3
 # Delays rise with the file's order if their ranks have this correlation.
@@ -48,12 +48,12 @@ def equipment_layout(fit: PhaseFit, places: np.ndarray) -> np.ndarray | None:
     found = _simplest(delays, metric, parts[~fit.shaped])
     if found is not None:
         sizes = _sizes(delays, metric, parts[~fit.shaped][:, found])
-        if np.ptp(parts[:, found] @ (sizes * is_turn[found])) <= _TURN:
+        if np.ptp(parts[:, found] @ (sizes * is_turn[found])) <= LONGEST_TURN:
             return parts[:, found] @ sizes
     # A file that holds only some of a converter's channels has uneven steps.
     ranks = delays.argsort().argsort()
     in_order = abs(np.corrcoef(ranks, np.arange(len(ranks)))[0, 1]) >= _IN_ORDER
-    if in_order and np.ptp(delays) <= _TURN:
+    if in_order and np.ptp(delays) <= LONGEST_TURN:
         return np.interp(places, places[~fit.shaped], delays)
     return None
 

@@ -12,10 +12,11 @@ import numpy as np
 from scipy import special
 
 from ...core.linalg import WORKSPACE
+from .layouts import LONGEST_TURN
 from .spectra import BIN_OVERLAP, CrossSpectra
 
-# The delays that are tried for a pair, in samples.
-_TRIED = np.linspace(-4, 4, 129)
+# The delays that are tried for a pair, in samples, and the longest step from there.
+_TRIED, _STEP = np.linspace(-4, 4, 129), 0.25
 # A converter reads all its channels within one sample. A pair is further apart if it
 # is so within this many standard errors, or this many samples if that is less.
 _TURN, _ERRORS, _MOST_SLACK = 0.99, 2.5, 0.25
@@ -54,34 +55,56 @@ def pair_delays(spectra: CrossSpectra) -> PairDelays:
     squares, freqs = spectra.squared_coherencies(), spectra.freqs
     n = squares.shape[-1]
     first, second = np.triu_indices(n, 1)
-    squares = squares[:, first, second]
-    coherence = np.abs(squares)
-    terms = squares * (spectra.n_frames / BIN_OVERLAP)
-    terms /= 1 - coherence.clip(max=_MOST_COHERENT)
-    turns = np.exp(2j * np.outer(_TRIED, freqs)).astype(np.complex64)
-    pieces = np.array_split(terms, 1 + len(_TRIED) * len(first) // WORKSPACE, axis=1)
-    own = np.concatenate(
-        [_TRIED[(turns @ some).real.argmax(axis=0)] for some in pieces]
+    terms = squares[:, first, second]
+    weights = (
+        spectra.n_frames / BIN_OVERLAP / (1 - np.abs(terms).clip(max=_MOST_COHERENT))
     )
-    turned = terms * np.exp(2j * np.outer(freqs, own))
-    precision = np.maximum(2 * freqs**2 @ turned.real, 1e-9)
-    own -= (freqs @ turned.imag / precision).clip(-0.1, 0.1)  # a Newton step
-    slack = np.minimum(_ERRORS / np.sqrt(precision), _MOST_SLACK)
-    is_beyond = np.abs(own) + slack >= _TURN
+    terms = weights * terms
 
-    weights, differences = np.zeros((2, n, n))
-    weights[first, second] = weights[second, first] = precision * ~is_beyond
-    differences[first, second], differences[second, first] = own, -own
-    # The 1 is a prior of one sample, which also fixes what all channels share.
-    laplacian = np.diag(weights.sum(axis=1) + 1) - weights
-    delays = np.linalg.solve(laplacian, (weights * differences).sum(axis=1))
-    delays /= max(1, np.ptp(delays))
-    turned = terms * np.exp(2j * np.outer(freqs, delays[first] - delays[second]))
+    def turned(delays: np.ndarray) -> np.ndarray:
+        return terms * np.exp(2j * np.outer(freqs, delays))
+
+    def gain(delays: np.ndarray) -> np.ndarray:
+        return (turned(delays) - terms).real.sum(axis=0)
+
+    def newton(delays: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return each pair's delay after a step from these, and its precision."""
+        at = turned(delays)
+        precision = np.maximum(2 * freqs**2 @ at.real, 1e-9)
+        return delays - (freqs @ at.imag / precision).clip(-_STEP, _STEP), precision
+
+    turns = np.exp(2j * np.outer(_TRIED, freqs))
+    pieces = np.array_split(terms, 1 + len(_TRIED) * len(first) // WORKSPACE, axis=1)
+    best = np.concatenate([(turns @ some).real.argmax(axis=0) for some in pieces])
+    own, precision = newton(_TRIED[best])
+    slack = np.minimum(_ERRORS / np.sqrt(precision), _MOST_SLACK)
+    is_far = np.abs(own) + slack >= _TURN
+    delays = _of_channels(own, precision * ~is_far, n)
+    # Pairs that seem far apart by chance, or by a whole turn, fit the channels' delays.
+    is_far &= gain(delays[first] - delays[second]) < gain(own) / 2
+    refined, precision = newton(delays[first] - delays[second])
+    delays = _of_channels(refined, precision * ~is_far, n)
+    delays /= max(1, np.ptp(delays) / LONGEST_TURN)
+
     # A link's phase swings to and fro. So the gain is held against what is left, as in
     # an F-test, and not against noise alone.
-    left = BIN_OVERLAP * (np.abs(turned) - turned.real).mean(axis=0)
-    gain = (turned - terms).real.sum(axis=0) / np.maximum(left, 1)
-    p = special.chdtrc(1, gain[~is_beyond].max(initial=0)) * len(first)
-    beyond = np.zeros((n, n), bool)
-    beyond[first, second] = beyond[second, first] = is_beyond
-    return PairDelays(delays, beyond, p < _SIGNIFICANT)
+    apart = delays[first] - delays[second]
+    left = BIN_OVERLAP * (np.abs(terms) - turned(apart).real).mean(axis=0)
+    statistic = (gain(apart) / np.maximum(left, 1))[~is_far].max(initial=0)
+    significant = special.chdtrc(1, statistic) * len(first) < _SIGNIFICANT
+    return PairDelays(delays, _square(is_far, n) > 0, significant)
+
+
+def _square(values: np.ndarray, n: int, sign: int = 1) -> np.ndarray:
+    """Put the pairs' values above the diagonal, and with this ``sign`` below it."""
+    upper = np.zeros((n, n))
+    upper[np.triu_indices(n, 1)] = values
+    return upper + sign * upper.T
+
+
+def _of_channels(delays: np.ndarray, precision: np.ndarray, n: int) -> np.ndarray:
+    """Return the delays of channels whose differences fit the pairs' ``delays``."""
+    weights = _square(precision, n)
+    # The 1 is a prior of one sample, which also fixes what all channels share.
+    normal = np.diag(weights.sum(axis=1) + 1) - weights
+    return np.linalg.solve(normal, (weights * _square(delays, n, -1)).sum(axis=1))
