@@ -84,7 +84,7 @@ def test_detrending_and_differencing():
         ({"detrend": 1, "difference": 2}, np.diff(epochs, 2)),
         ({"detrend": None}, epochs),
     ]:
-        found = gc(epochs, sfreq=250, **keywords, **PLAIN)
+        found = gc(epochs, sfreq=250, **PLAIN | keywords)
         assert_allclose(found, oracles.gc_matrix(expected, 3), rtol=1e-6)
 
 

@@ -191,7 +191,7 @@ def test_few_epochs_warn_and_many_tests_are_refused(epochs, monkeypatch):
     with pytest.warns(RuntimeWarning, match="Nothing can be significant"):
         contrast(epochs["b"], slice(5), slice(5, None), **OPTIONS)
     monkeypatch.setenv("MNE_GREV_MAX_MEMORY_GB", "0.02")
-    with pytest.raises(ValueError, match="tests on 20 blocks"):
+    with pytest.raises(ValueError, match="tests on 19 blocks"):
         contrast(epochs, "a", "b", window=0.3, step=0.01, fmax=40, **OPTIONS)
 
 

@@ -50,14 +50,13 @@ def test_a_signal_from_above_nyquist_makes_no_links(gain):
     assert (found.get_data("p_mtrgc") < 1e-4).sum() > 10 and not found.confirmed.any()
 
 
-def test_a_stimulus_is_not_shifted(eeg):
-    rng = np.random.default_rng(0)
-    stimulus = rng.standard_normal(eeg.shape[1])
-    x = eeg + 0.03 * np.outer(rng.uniform(size=len(eeg)), np.roll(stimulus, 3))
-    x = np.vstack([stimulus, scenarios.random_delays(np.random.default_rng(4), x)])
-    aligned = grev.align_channels(x, sfreq=160)
-    assert_array_equal(aligned[0], stimulus)
-    assert not np.allclose(aligned[1:], x[1:])
+def test_a_stimulus_is_not_shifted(shared):
+    file = np.load(shared / "data/flicker/cap64.npz")
+    x, sfreq = file["data"], float(file["sfreq"])
+    assert_array_equal(grev.align_channels(x, sfreq=sfreq)[:, 0], x[:, 0])
+    auto, plain = (check(x, sfreq=sfreq, align=align) for align in ("auto", None))
+    assert auto.confirmed[0].sum() >= 0.9 * plain.confirmed[0].sum()
+    assert not (auto.confirmed & ~plain.confirmed).any()
 
 
 def test_an_applied_reference_withholds_and_allows_a_conditional_model(gain, tmp_path):
