@@ -102,18 +102,14 @@ def test_random_recordings_keep_their_direction():
     assert found[..., 0].mean() >= 0.9 and not found[..., 1].any()
 
 
-def test_reversing_time_keeps_the_scales_and_flips_the_asymmetry():
+def test_reversing_time_keeps_the_orders_and_flips_the_asymmetry():
     x = theta_and_gamma(n_times=64 * 900)
     forward, backward = (
         grev.check_time_reversal(y, sfreq=2000) for y in (x, x[:, ::-1])
     )
-    strong = [0, 2], [1, 3]
-    assert_array_equal(
-        forward.get_data("rate")[strong], backward.get_data("rate")[strong]
-    )
-    assert_allclose(
-        forward.get_data("trgc")[strong], -backward.get_data("trgc")[strong], 0.02
-    )
+    assert_array_equal(forward.ladder["order"], backward.ladder["order"])
+    assert_allclose(forward.by_scale["trgc"], -backward.by_scale["trgc"], atol=1e-6)
+    assert_array_equal(forward.confirmed, backward.confirmed.T)
 
 
 def test_a_short_model_keeps_its_exact_spectrum_at_low_frequencies():
@@ -184,11 +180,11 @@ def test_a_group_is_read_from_one_scale():
 
 
 def test_contrasts_and_features_see_a_slow_link_that_changes_direction():
-    x = np.array(np.split(theta_and_gamma(n_times=160_000)[:2], 40, axis=1))
+    x = np.array(np.split(theta_and_gamma(n_times=400_000)[:2], 40, axis=1))
     x[1::2] = x[1::2, ::-1]
     info = mne.create_info(2, 2000, "seeg")
     features = GrangerFeatures(info).fit_transform(x)
-    assert np.mean((features[:, 0] > features[:, 1]) == (np.arange(40) % 2 == 0)) > 0.75
+    assert np.mean((features[:, 0] > features[:, 1]) == (np.arange(40) % 2 == 0)) > 0.9
     result = grev.contrast(
         mne.EpochsArray(x, info), slice(0, 40, 2), slice(1, 40, 2), rng=0
     )

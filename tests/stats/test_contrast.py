@@ -231,7 +231,8 @@ def test_nodes_are_the_same_components_in_both_conditions(epochs):
     for code in 1, 2:
         x[epochs.events[:, 2] == code] -= x[epochs.events[:, 2] == code].mean(axis=0)
     signals = [
-        np.linalg.svd(np.hstack(x[:, i::2]), False)[0][:, 0] @ x[:, i::2]
+        np.linalg.svd(np.hstack(x[:, i::2]), False)[0][:, 0]
+        @ epochs.get_data()[:, i::2]
         for i in (0, 1)
     ]
     info = mne.create_info(["L", "R"], 100, "eeg")
