@@ -272,8 +272,8 @@ def spectral_granger(
 ) -> SpectralResult | TrialResults[SpectralResult]:
     """Compute Geweke's spectral Granger causality between all channels.
 
-    The model is fitted to the full band and corrected for correlated innovations. The
-    frequency keywords only choose where it is evaluated.
+    The data are not band-passed, and GC is corrected for correlated innovations. Each
+    frequency or band is read from a model whose rate suits it.
 
     Parameters
     ----------
@@ -340,8 +340,9 @@ def select_order(
 ) -> OrderSelection:
     """Compare model orders by AIC, BIC and HQ on a common sample.
 
-    One order for all pairs minimises the criterion summed over the pairs' models. It
-    is raised if a pair has clear evidence of a longer delay.
+    This gives the one plain model that suits the data best. Its rate is that of the
+    ladder where the pairs' evidence is, and its order minimises the criterion summed
+    over the pairs. Passing the result's ``order`` to an analysis passes that rate too.
 
     Parameters
     ----------

@@ -32,14 +32,16 @@ events : array-like | None
 """,
     "order": """
 order : int | {"bic", "aic", "hq"}
-    The number of lags, in samples of the input, or the criterion that chooses it.
+    The criterion that gives each pair its order, at each of a ladder of sampling
+    rates. An integer gives one plain model of so many lags, in samples of the input.
 """,
     "models": """
 max_order : int | None
-    The highest order that a criterion tries. By default 50 ms, within 25 to 128
-    lags, or as long as a clear delay of up to 200 ms; fewer if the data are short.
+    The longest delay that a criterion tries, in samples of the input. Up to 64, it is
+    tried at the data's own rate alone.
 per_pair : bool
-    Whether each pair has its own order. One order keeps links comparable.
+    Whether ``order`` of the result is each pair's own. With an integer ``decim``, the
+    pairs otherwise share one order.
 indices : tuple of (sources, targets) | None
     Compute only the links from every source to every target. Each is a list of
     names, or of positions among the picked channels or nodes.
@@ -78,25 +80,26 @@ window, step : float | None
 """,
     "pool": """
 pool : bool
-    If False, return a list with a result for each epoch or run, at one order.
+    If False, return a list with a result for each epoch or run, by the same models.
 """,
     "cleaning": """
 align : "auto" | dict | None
     Delays that the equipment adds between channels. ``"auto"`` removes those that
-    the data show. A dict gives each channel's delay in seconds, by name.
+    the data prove, and confirms no link that possible ones explain. A dict gives each
+    channel's delay in seconds, by name. None states that there are none.
 decim : "auto" | int
-    The factor by which to lower the sampling rate. ``"auto"`` takes the rate that
-    the content needs, unless ``order`` is an integer.
+    The factor by which to lower the sampling rate, for one plain model. ``"auto"``
+    is the ladder of rates, unless ``order`` is an integer.
 remove_transients : bool
     Whether to leave out pops, steps and unmarked joins.
 line_freq : "auto" | float | None
     Mains hum to remove, with its harmonics. ``"auto"`` removes only lines that
     are there, near 50 Hz, 60 Hz or ``info["line_freq"]``.
 remove_evoked : bool
-    Whether to remove each event type's average from epochs.
+    Whether to remove each event type's average from epochs, if it exceeds chance.
 detrend : {"auto", "local", "constant", "linear", "quadratic"} | int | None
     Each segment's mean is always removed. ``"local"`` also removes drift below
-    about 0.5 Hz, and ``"auto"`` does so if strong drift is found. The others give
+    about 0.5 Hz, and ``"auto"`` does so where strong drift is found. The others give
     the degree of a polynomial for each segment.
 difference : int
     How many times to difference the data.
