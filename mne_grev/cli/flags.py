@@ -218,8 +218,8 @@ _CHECK: Flags = {
         (
             "--decim",
             _WORD_OR_NUMBER,
-            "the factor by which to lower the rate (default: auto, which is 1 if "
-            "--order is a number)",
+            "the factor by which to lower the rate (default: auto, a ladder of rates "
+            "unless --order is a number)",
         ),
         (
             "--keep-transients",
