@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
 from typing import Any
@@ -10,34 +11,27 @@ from typing import Any
 import mne
 import numpy as np
 
-from ..core.frames import typical_length
 from ..io.head_models import check_forward
-from ..io.recording import Recording
 from ..model.options import Align, Options, Verbose
 from ..model.request import Prepared, prepare
 from ..results.interactions import Interactions
-from ..utils.checks import check_alpha, check_memory, check_positive, seed_of
+from ..utils.checks import check_alpha, check_positive, seed_of
 from ..utils.context import running
 from ..utils.docs import fill_doc
 from ..utils.messages import logger
+from .components import principal_components
 from .description import describe
 from .dipoles import Head
-from .links import find_links
-from .search import n_surrogates
-from .spectra import N_BLOCKS, Frames, cross_spectra, principal_components
+from .inputs import FMAX, FMIN, Searched, UnsuitableDataError, info_of
+from .links import find_again, find_links
+from .search import Search, n_surrogates
+from .spectra import cross_spectra
+from .stability import Recurrence, halves
 
-# The band in Hz that holds the rhythms of EEG and MEG, below mains and most muscle.
-_FMIN, _FMAX = 1.0, 45.0
-# Models need no higher rate than this, in Hz and as a multiple of the band's top.
-_RATE, _OVERSAMPLING = 160.0, 3.5
-# A frame lasts a second, or as long as the epochs, and has at least this many samples.
-_SHORTEST_FRAME = 16
 # Smaller levels would need thousands of searches on surrogates.
 _SMALLEST_ALPHA = 1e-3
-
-
-class UnsuitableDataError(ValueError):
-    """The data are too short, or have too few signals, for the search."""
+# Each half of the subjects needs two or more for its own standard errors.
+_FEWEST_SUBJECTS = 6
 
 
 @fill_doc
@@ -71,13 +65,19 @@ def find_interactions(
     One link between two sources shows in hundreds of sensor pairs. This searches for
     the pairs of spatial patterns behind them, in the part of the cross-spectrum that
     volume conduction cannot make. It needs neither a head model nor full rank.
+    Halves of the data are then searched alone, which tells how stable each find is.
+
+    If ``data`` is a mapping from subjects' names to their recordings, it finds the
+    interactions that the subjects share, and tests them over subjects. That needs six
+    or more, with the same sampling rate and channel names.
 
     Parameters
     ----------
     %(data)s
     forward : Forward | "sphere" | None
         A head model, to give each source a position. ``"sphere"`` fits MNE's sphere
-        model to the montage. It has no part in the search.
+        model to the montage. It has no part in the search. For subjects, give that
+        of a template head.
     labels : list of Label | path-like | tuple | None
         The regions of that model: labels, or a volume atlas as in
         :func:`mne.extract_label_time_course`.
@@ -93,30 +93,25 @@ def find_interactions(
     Returns
     -------
     Interactions
-        The interactions, strongest first. There may be none.
+        The interactions, the stable ones first. There may be none.
 
     Examples
     --------
     >>> found = find_interactions(raw, forward="sphere", rng=0)  # doctest: +SKIP
     >>> found.plot()  # doctest: +SKIP
+    >>> shared = find_interactions(dict(zip(subjects, raws)), rng=0)  # doctest: +SKIP
     """
     options = Options.of(locals(), forward=None, fmin=None, fmax=None)
     _check_arguments(forward, labels, fmin, fmax, alpha)
-    if fmax is not None and fmax > _FMAX and options.decim == "auto":
-        options = replace(options, bands={"fmin to fmax": (fmin or _FMIN, fmax)})
+    if fmax is not None and fmax > FMAX and options.decim == "auto":
+        options = replace(options, bands={"fmin to fmax": (fmin or FMIN, fmax)})
     with running(n_jobs, verbose):
-        prepared = prepare(data, options)
-        first = data[0] if isinstance(data, list | tuple) else data
-        return interactions_of(
-            prepared,
-            getattr(first, "info", None),
-            forward=forward,
-            labels=labels,
-            fmin=fmin,
-            fmax=fmax,
-            alpha=alpha,
-            rng=rng,
-        )
+        if isinstance(data, Mapping):
+            _check_group_size(len(data), alpha)
+            searched = Searched.of_subjects(data, options, fmax or FMAX)
+        else:
+            searched = _alone(prepare(data, options), info_of(data), fmax)
+        return _search(searched, forward, labels, fmin, alpha, rng)
 
 
 def interactions_of(
@@ -131,29 +126,49 @@ def interactions_of(
     rng: Any = None,
 ) -> Interactions:
     """Search channels that are already prepared; ``info`` is their recording's."""
-    recording = _slowed(prepared.recording, fmax or _FMAX)
+    return _search(_alone(prepared, info, fmax), forward, labels, fmin, alpha, rng)
+
+
+def _alone(prepared: Prepared, info: mne.Info | None, fmax: float | None) -> Searched:
+    return Searched.of_recording(prepared, info, fmax or FMAX, prepared.recording.decim)
+
+
+def _search(
+    searched: Searched,
+    forward: Any,
+    labels: Any,
+    fmin: float | None,
+    alpha: float,
+    rng: Any,
+) -> Interactions:
+    """Search all blocks, search their halves for the same links, and describe them."""
+    recordings, sensors = searched.recordings, searched.sensors
     head = None
     if forward is not None:
-        head = Head(forward, labels, _info_of(info, recording.names))
-    bandwidth = prepared.provenance.bandwidth or np.inf
-    frames = _frames(recording, fmin, min(fmax or _FMAX, bandwidth))
-    _check_size(recording, frames)
-    components = principal_components(recording.read, recording.n_channels, frames)
+        head = Head(forward, labels, _of_channels(searched.info, sensors.names))
+    components = principal_components(recordings, searched.frames(fmin), sensors)
     if len(components.signals) < 2:
         raise UnsuitableDataError(
             "An interaction needs two independent signals, but the channels are flat "
             "or copies of one. Check picks and info['bads']."
         )
     spectra = cross_spectra(components)
-    generator = np.random.default_rng(rng)
-    links = find_links(components, spectra, alpha, recording.floor, generator)
-    found = describe(links, components, spectra, recording, prepared, head, alpha)
+    search = Search(spectra, alpha, np.random.default_rng(rng))
+    n_blocks, floor = len(spectra.lagged), max(each.floor for each in recordings)
+    links = find_links(components, spectra, search, alpha, floor)
+    by_half = [
+        find_again(components, spectra, search, alpha, floor, blocks)
+        for blocks in halves(n_blocks)
+        if links
+    ]
+    finds = [Recurrence.of(link, by_half, components.loadings) for link in links]
+    found = describe(finds, components, spectra, searched, head, alpha)
     found.settings = replace(
-        prepared.settings,
+        searched.settings,
         order=None,
         estimator=None,
         alpha=float(alpha),
-        n_permutations=n_surrogates(alpha),
+        n_permutations=n_surrogates(alpha, n_blocks),
         rng=seed_of(rng),
     )
     for sentence in found.conclusions():
@@ -176,54 +191,21 @@ def _check_arguments(
         raise ValueError(f"fmin={fmin} must lie below fmax={fmax}.")
 
 
-def _info_of(info: mne.Info | None, names: list[str]) -> mne.Info:
+def _check_group_size(n_subjects: int, alpha: float) -> None:
+    """Refuse a group whose sets of signs are too few for a p-value of ``alpha``."""
+    fewest = max(_FEWEST_SUBJECTS, 1 + math.ceil(-math.log2(alpha)))
+    if n_subjects < fewest:
+        raise UnsuitableDataError(
+            f"A test over subjects at alpha={alpha:g} needs {fewest} subjects or more, "
+            f"got {n_subjects}. Search each subject alone. Runs of one subject go in a "
+            "list, not a mapping."
+        )
+
+
+def _of_channels(info: mne.Info | None, names: list[str]) -> mne.Info:
     """Return the description of just these channels."""
     if info is None:
         raise TypeError("forward= needs a Raw or Epochs, which know their sensors.")
     return mne.pick_info(
         info, [info.ch_names.index(name) for name in names], verbose="error"
-    )
-
-
-def _slowed(recording: Recording, fmax: float) -> Recording:
-    """Lower the rate further, since models of a quarter second cost its cube."""
-    recording = recording.decimated(recording.decim)
-    factor = max(int(recording.sfreq / max(_RATE, _OVERSAMPLING * fmax)), 1)
-    return recording.decimated(factor)
-
-
-def _frames(recording: Recording, fmin: float | None, fmax: float) -> Frames:
-    """Choose frames of a second, or as long as most of the segments allow."""
-    segments, sfreq = recording.spans(0), recording.sfreq
-    typical = typical_length(segments, share=0.25)
-    length = int(min(max(round(sfreq), _SHORTEST_FRAME), typical))
-    if length < _SHORTEST_FRAME:
-        raise UnsuitableDataError(
-            f"The search needs stretches of {_SHORTEST_FRAME} samples at {sfreq:.4g} "
-            f"Hz, but most have {typical}. Use longer epochs."
-        )
-    # Zero and the Nyquist frequency have no lagged part.
-    bins = np.arange(1, (length + 1) // 2)
-    slack = 0.1 * sfreq / length
-    lowest, freqs = _FMIN if fmin is None else fmin, bins * sfreq / length
-    bins = bins[(freqs >= lowest - slack) & (freqs <= fmax + slack)]
-    if not len(bins):
-        raise UnsuitableDataError(
-            f"No frequency lies between {lowest:g} and {fmax:g} Hz: the data hold "
-            f"{freqs[0]:.3g} to {freqs[-1]:.3g} Hz, in steps of the first, less "
-            "what a low-pass took. Change fmin and fmax."
-        )
-    return Frames(segments[segments[:, 1] - segments[:, 0] >= length], length, bins)
-
-
-def _check_size(recording: Recording, frames: Frames) -> None:
-    if len(frames.starts) < N_BLOCKS:
-        raise UnsuitableDataError(
-            f"The search needs at least {N_BLOCKS} frames, which are 11 s or as many "
-            f"short epochs, but the data have {len(frames.starts)}. Use more data."
-        )
-    check_memory(
-        frames.workspace(recording.n_channels),
-        "the search for interactions",
-        "Pass a shorter recording or a lower fmax",
     )

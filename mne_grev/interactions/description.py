@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy import fft
 
-from ..io.recording import Recording
-from ..model.request import Prepared
-from ..results.interactions import Interactions
+from ..results.interactions import STABLE, Interactions
 from ..results.records import AlignmentRecord
-from .dipoles import Head
+from .components import Components, Sensors
+from .dipoles import Head, Place
+from .inputs import Searched
 from .links import Link, Source
-from .spectra import N_BLOCKS, Components, CrossSpectra
+from .spectra import CrossSpectra
+from .stability import Recurrence
 
 # A small error of phase looks like a delay of about one sample, whatever its size.
 _EQUIPMENT_SAMPLES = 1.5
@@ -40,103 +40,150 @@ def _forwardness(positions: np.ndarray | None, n_channels: int) -> np.ndarray:
     return along / (np.nanmax(along) or 1)
 
 
+def _shapes(
+    sources: list[Source], components: Components, sensors: Sensors
+) -> np.ndarray:
+    """Return the patterns with all types of channel on one scale, (n, n_channels).
+
+    Electrodes are taken against their median, so that a pole is as large as it is
+    focal. A broad pole is the far side of a source, or the reference.
+    """
+    types, sizes = np.array(sensors.types), components.scale
+    sizes = sizes / [sizes[types == kind].mean() or 1 for kind in types]
+    patterns = np.reshape([s.pattern for s in sources], (-1, len(components.signals)))
+    shapes = patterns @ components.loadings * sizes
+    for rows in sensors.averaged:
+        shapes[:, rows] -= np.median(shapes[:, rows], axis=1, keepdims=True)
+    return shapes
+
+
 def _artefacts(
     sources: list[Source],
+    shapes: np.ndarray,
     components: Components,
     spectra: CrossSpectra,
-    recording: Recording,
-    types: np.ndarray,
-    positions: np.ndarray | None,
+    searched: Searched,
 ) -> np.ndarray:
     """Return what each source looks like, other than brain."""
-    sizes = components.scale * recording.scale
-    sizes /= [sizes[types == kind].mean() or 1 for kind in types]
-    forwardness = _forwardness(positions, len(types))
+    forwardness = _forwardness(searched.sensors.positions, shapes.shape[1])
+    sfreq = searched.recordings[0].sfreq
     marks = [
         artefact_of(
             source.filter @ components.signals,
-            recording.sfreq,
-            source.pattern @ components.loadings * sizes,
+            sfreq,
+            shape,
             forwardness,
             spectra.between(source.filter[:, None])[:, 0, 0].real,
-            components.frames.freqs(recording.sfreq),
+            components.frames.freqs(sfreq),
         )
-        for source in sources
+        for source, shape in zip(sources, shapes, strict=True)
     ]
     return np.array(marks, str)
 
 
-def _places(
-    head: Head | None,
-    sources: list[Source],
-    ends: np.ndarray,
+def _channel_near(pole: int, place: Place | None, sensors: Sensors) -> str:
+    """Name the channel over a source's dipole if that fits, or else its focal pole."""
+    if place is None or not place.fits or sensors.positions is None:
+        return sensors.names[pole]
+    distances = np.linalg.norm(sensors.positions - place.position, axis=1)
+    usable = (np.array(sensors.types) == sensors.types[pole]) & np.isfinite(distances)
+    nearest = np.where(usable, distances, np.inf).argmin() if usable.any() else pole
+    return sensors.names[nearest]
+
+
+def _in_halves(source: Source, finds: list[Recurrence]) -> list[np.ndarray]:
+    """Return a source's patterns in the halves that found one of its links again."""
+    return [
+        match.ends[find.link.ends.index(source)].pattern
+        for find in finds
+        if source in find.link.ends
+        for match in find.again
+    ]
+
+
+def _of_sources(
+    finds: list[Recurrence],
     components: Components,
-    scale: np.ndarray,
+    spectra: CrossSpectra,
+    searched: Searched,
+    head: Head | None,
 ) -> dict[str, Any]:
-    """Return the fields of a result that need a head model."""
-    if head is None:
-        return {}
-    places = head.places(sources, components, scale)
-    regions = np.array([place.region for place in places], str)[ends].tolist()
-    return {
-        "positions": np.reshape([place.position for place in places], (-1, 3))[ends],
-        "goodness_of_fit": np.array([place.goodness_of_fit for place in places])[ends],
-        "regions": regions if head.has_regions else None,
-        "brain_box": head.box,
+    """Return the fields of a result that describe each end of each link."""
+    each_end = [source for find in finds for source in find.link.ends]
+    sources, sensors = list(dict.fromkeys(each_end)), searched.sensors
+    ends = np.array([sources.index(source) for source in each_end], int).reshape(-1, 2)
+    shapes, m = _shapes(sources, components, sensors), len(components.signals)
+    poles = np.abs(shapes).argmax(axis=1)
+    # A source has the sign that makes its focal pole positive.
+    signs = np.sign(shapes[np.arange(len(sources)), poles])[ends, None]
+    patterns = signs * np.reshape([s.pattern for s in sources], (-1, m))[ends]
+    filters = signs * np.reshape([s.filter for s in sources], (-1, m))[ends]
+    fields = {
+        "sources": ends,
+        "patterns": patterns @ components.loadings * components.scale,
+        "filters": filters @ components.filters,
+        "artefacts": _artefacts(sources, shapes, components, spectra, searched)[ends],
     }
+    if n := len(searched.subjects):
+        held_out = np.reshape([f.held_out_filters(n) for f in finds], (-1, n, 2, m))
+        fields["held_out_filters"] = (
+            signs * held_out.swapaxes(0, 1) @ components.filters
+        )
 
-
-def _on_channels(
-    sources: list[Source], components: Components, scale: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the sources' patterns and filters in the channels' own units."""
-    shape = len(sources), len(components.signals)
-    patterns = np.reshape([source.pattern for source in sources], shape)
-    filters = np.reshape([source.filter for source in sources], shape)
-    return (
-        patterns @ components.loadings * components.scale * scale,
-        filters @ components.filters / scale,
-    )
+    places: list[Any] = [None] * len(sources)
+    if head is not None:
+        in_halves = [_in_halves(source, finds) for source in sources]
+        places = head.places(sources, in_halves, components)
+        regions = np.array([place.region for place in places], str)[ends].tolist()
+        fields |= {
+            "positions": np.reshape([p.position for p in places], (-1, 3))[ends],
+            "position_radii": np.array([p.radius for p in places])[ends],
+            "goodness_of_fit": np.array([p.goodness_of_fit for p in places])[ends],
+            "regions": regions if head.has_regions else None,
+            "brain_box": head.box,
+        }
+    names = [_channel_near(*each, sensors) for each in zip(poles, places, strict=True)]
+    return fields | {"peak_channels": np.array(names, str)[ends].tolist()}
 
 
 def describe(
-    links: list[Link],
+    finds: list[Recurrence],
     components: Components,
     spectra: CrossSpectra,
-    recording: Recording,
-    prepared: Prepared,
+    searched: Searched,
     head: Head | None,
     alpha: float,
 ) -> Interactions:
-    """Make the result for the links among the components of a recording."""
-    each_end = [source for link in links for source in (link.sender, link.receiver)]
-    sources = list(dict.fromkeys(each_end))
-    ends = np.array([sources.index(source) for source in each_end], int).reshape(-1, 2)
-    freqs = components.frames.freqs(recording.sfreq)
-    patterns, filters = _on_channels(sources, components, recording.scale)
-    space = prepared.request.selection
-    types = space.ch_types or ["misc"] * recording.n_channels
-    marks = _artefacts(
-        sources, components, spectra, recording, np.array(types), space.positions
-    )
+    """Make the result: the stable links by their strength, and then the others."""
+    sfreq, sensors = searched.recordings[0].sfreq, searched.sensors
+    freqs, step = components.frames.freqs(sfreq), sfreq / components.frames.length
+    status = (searched.provenance.alignment or AlignmentRecord()).status
 
-    delays = np.array([link.delay for link in links]) / recording.sfreq
-    status = (prepared.provenance.alignment or AlignmentRecord()).status
-    instant = delays * prepared.recording.sfreq < _EQUIPMENT_SAMPLES
-    equipment = instant & (status in ("corrected", "unresolved"))
-    marks = np.where(equipment[:, None] & (marks[ends] == ""), "equipment", marks[ends])
+    def is_instant(link: Link) -> bool:
+        return link.delay * searched.sfreq / sfreq < _EQUIPMENT_SAMPLES
+
+    def is_directed(link: Link) -> bool:
+        withheld = is_instant(link) and status == "unresolved"
+        one_way = link.measures.has_direction(alpha)
+        return one_way and not link.measures.is_feedback(step) and not withheld
+
+    def stability(find: Recurrence) -> float:
+        return find.stability(is_directed(find.link))
+
+    finds = sorted(finds, key=lambda f: (stability(f) < STABLE, -f.link.measures.gc[0]))
+    links = [find.link for find in finds]
     measures = [link.measures for link in links]
-    step = recording.sfreq / components.frames.length
-    one_way = np.array([each.has_direction(alpha) for each in measures], bool)
-    feedback = np.array([each.is_feedback(step) for each in measures], bool)
     gc, gc_back = np.reshape([each.gc for each in measures], (-1, 2)).T
-    decim = round(prepared.recording.sfreq / recording.sfreq)
+    fields = _of_sources(finds, components, spectra, searched, head)
+    marks = fields.pop("artefacts")
+    equipment = np.array([is_instant(link) for link in links], bool)[:, None]
+    equipment &= status in ("corrected", "unresolved")
+    intervals = np.reshape([find.delay_interval() for find in finds], (-1, 2))
     return Interactions(
-        sources=ends,
-        patterns=patterns[ends],
-        filters=filters[ends],
-        directed=one_way & ~feedback & ~(instant & (status == "unresolved")),
-        feedback=feedback,
+        **fields,
+        stability=np.array([stability(find) for find in finds]),
+        directed=np.array([is_directed(link) for link in links], bool),
+        feedback=np.array([each.is_feedback(step) for each in measures], bool),
         p_values=np.array([link.p_value for link in links]),
         p_direction=np.array([each.p_value for each in measures]),
         gc=gc,
@@ -144,15 +191,16 @@ def describe(
         mtrgc=np.array([each.mtrgc[0] for each in measures]),
         spectra=np.reshape([each.spectra for each in measures], (-1, 2, len(freqs))),
         freqs=freqs,
-        delays=delays,
-        artefacts=marks.tolist(),
-        **_places(head, sources, ends, components, recording.scale),
-        ch_names=recording.names,
-        ch_types=types,
-        ch_positions=space.positions,
-        sfreq=prepared.recording.sfreq,
+        delays=np.array([link.delay for link in links]) / sfreq,
+        delay_intervals=intervals / sfreq,
+        artefacts=np.where(equipment & (marks == ""), "equipment", marks).tolist(),
+        ch_names=sensors.names,
+        ch_types=sensors.types,
+        ch_positions=sensors.positions,
+        sfreq=searched.sfreq,
         n_components=len(components.signals),
-        provenance=replace(prepared.provenance, decim=decim, n_blocks=N_BLOCKS),
+        subjects=searched.subjects,
+        provenance=searched.provenance,
     )
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import mne
@@ -10,8 +11,10 @@ import numpy as np
 
 from ..io.atlas import SourceSpace
 from ..io.head_models import check_forward
+from ..results.interactions import DIPOLAR
+from .components import Components
 from .links import Source
-from .spectra import Components
+from .stability import N_SPLITS
 
 # The spacing in mm of the sphere's dipoles, which is finer than a sphere's own error.
 _GRID = 7.0
@@ -26,25 +29,47 @@ _CROSSTALK = 0.4
 _LOOSE = 0.1
 # A dipole has three coordinates and three moments.
 _PARAMETERS = 6
+# Of Gaussian errors in three dimensions, 95% lie within this many times their RMS.
+_RADIUS_95 = 1.61
+# No half of the data shows the error of the head model itself, which is about this
+# many metres for a template or a cap that is a few degrees off.
+_HEAD_ERROR = 0.008
+# What filters pass of a pattern is rounding if it is this share of what they might.
+_ROUNDING = 1e-6
 
 
 @dataclass(frozen=True)
 class Place:
-    """Where a source lies; ``region`` is "" outside all regions."""
+    """Where a source lies, 95% surely within ``radius``; ``region`` may be ""."""
 
     position: np.ndarray
+    radius: float
     goodness_of_fit: float
     region: str
+
+    @property
+    def fits(self) -> bool:
+        """Whether the dipole explains enough of the pattern to be believed."""
+        return self.goodness_of_fit >= DIPOLAR
+
+
+def _in_a_sphere(info: mne.Info) -> np.ndarray:
+    """Mark the channels that a sphere can model: MEG, and EEG that has a position."""
+    places = np.array([channel["loc"][:3] for channel in info["chs"]])
+    located = np.isfinite(places).all(axis=1) & places.any(axis=1)
+    return located & np.isin(info.get_channel_types(), ("eeg", "mag", "grad"))
 
 
 def _sphere_forward(info: mne.Info) -> mne.Forward:
     """Fit MNE's layered sphere to the head's digitised points, and fill it."""
-    if not info["dig"]:
+    modelled = np.flatnonzero(_in_a_sphere(info))
+    if not info["dig"] or not len(modelled):
         raise ValueError(
             "forward='sphere' needs the positions of the electrodes or of the head's "
             "shape. Set a montage, as in raw.set_montage('easycap-M1')."
         )
     with mne.use_log_level("error"):
+        info = mne.pick_info(info, modelled)
         sphere = mne.make_sphere_model("auto", "auto", info)
         grid = mne.setup_volume_source_space(pos=_GRID, sphere=sphere, exclude=_GRID)
         return mne.make_forward_solution(info, None, grid, sphere)
@@ -77,13 +102,15 @@ class Head:
     """
 
     def __init__(self, forward: Any, labels: Any, info: mne.Info) -> None:
+        modelled = np.ones(len(info.ch_names), bool)
         if isinstance(forward, str) and forward == "sphere":
             if labels is not None:
                 raise ValueError(
                     "labels need the forward model of a brain, not a sphere."
                 )
-            forward = _sphere_forward(info)
-        check_forward(forward, info.ch_names)
+            forward, modelled = _sphere_forward(info), _in_a_sphere(info)
+        names = list(compress(info.ch_names, modelled))
+        check_forward(forward, names)
         space = SourceSpace.of_model(forward)
         regions = {} if labels is None else space.regions(labels)
         self.has_regions = labels is not None
@@ -91,9 +118,11 @@ class Head:
         self._regions = np.full(len(space), -1)
         for number, region in enumerate(regions.values()):
             self._regions[region.rows] = number
-        rows = [forward.ch_names.index(name) for name in info.ch_names]
+        rows = [forward.ch_names.index(name) for name in names]
         self._gain = forward["sol"]["data"][rows].reshape(len(rows), len(space), -1)
-        self._normals, self._blind = _normals(forward, space), _blind_spots(info)
+        self._normals, self._modelled = _normals(forward, space), modelled
+        # A channel that the model lacks may hold anything.
+        self._blind = np.c_[_blind_spots(info), np.eye(len(modelled))[:, ~modelled]]
 
     @property
     def box(self) -> np.ndarray:
@@ -103,20 +132,28 @@ class Head:
         return np.array([low, high])
 
     def places(
-        self, sources: list[Source], components: Components, scale: np.ndarray
+        self,
+        sources: list[Source],
+        in_halves: list[list[np.ndarray]],
+        components: Components,
     ) -> list[Place]:
-        """Fit a dipole to each source; the channels were divided by ``scale``."""
-        filters = components.filters / scale
-        gain = np.tensordot(filters, self._gain, 1)
-        dipoles = Dipoles(gain, self._normals, self._regions, filters @ self._blind)
+        """Fit a dipole to each source, given its patterns in halves of the data too."""
+        filters = components.filters
+        gain = np.tensordot(filters[:, self._modelled], self._gain, 1)
+        blind = filters @ self._blind
+        passed = np.abs(blind) > _ROUNDING * np.abs(filters) @ np.abs(self._blind)
+        dipoles = Dipoles(
+            gain, self.positions, self._normals, self._regions, blind * passed
+        )
         patterns = np.array([source.pattern for source in sources]).T
         places = []
-        for number, source in enumerate(sources):
+        for number, (source, again) in enumerate(zip(sources, in_halves, strict=True)):
             whitener = metric(source.covariance, components.loadings)
             others = np.delete(patterns, number, axis=1)
-            place, fit = locate(source.pattern, others, whitener, dipoles)
+            own = np.array([source.pattern, *again])
+            place, radius, fit = locate(own, others, whitener, dipoles)
             region = self._names[self._regions[place]]
-            places.append(Place(self.positions[place], fit, region))
+            places.append(Place(self.positions[place], radius, fit, region))
         return places
 
 
@@ -137,6 +174,8 @@ class Dipoles:
     ----------
     gain : ndarray, shape (m, n_places, n_orientations)
         What the signals see of each.
+    positions : ndarray, shape (n_places, 3)
+        Where they lie.
     normals : ndarray, shape (n_places, n_orientations)
         The likeliest orientation, or zeros if there is none.
     regions : ndarray of int, shape (n_places,)
@@ -146,6 +185,7 @@ class Dipoles:
     """
 
     gain: np.ndarray
+    positions: np.ndarray
     normals: np.ndarray
     regions: np.ndarray
     ignored: np.ndarray
@@ -167,14 +207,18 @@ def _damp(whitener: np.ndarray, patterns: np.ndarray, factor: float) -> np.ndarr
 
 
 def _products(
-    pattern: np.ndarray, gain: np.ndarray, whitener: np.ndarray
+    patterns: np.ndarray, gain: np.ndarray, whitener: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return ``L'p``, ``L'L`` and the share of ``p`` explained, for each gain L."""
-    pattern, gain = whitener @ pattern, np.tensordot(whitener, gain, 1).swapaxes(0, 1)
-    seen, overlap = pattern @ gain / np.linalg.norm(pattern), gain.mT @ gain
+    """Return ``L'p``, ``L'L`` and the share of ``p`` explained, for each gain L.
+
+    The first and the last have a final axis for the patterns, which are (n, m).
+    """
+    white, gain = whitener @ patterns.T, np.tensordot(whitener, gain, 1).swapaxes(0, 1)
+    seen, overlap = gain.mT @ (white / np.linalg.norm(white, axis=0)), gain.mT @ gain
     # MEG is blind to radial dipoles, which must not be made to explain anything.
     floor = 1e-6 * np.trace(overlap, axis1=1, axis2=2)[:, None, None] + 1e-300
-    return seen, overlap, _quadratic(overlap + floor * np.eye(seen.shape[1]), seen)
+    moments = np.linalg.solve(overlap + floor * np.eye(seen.shape[1]), seen)
+    return seen, overlap, np.sum(seen * moments, axis=1)
 
 
 def _quadratic(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
@@ -183,16 +227,14 @@ def _quadratic(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
 
 
 def _posterior(
-    pattern: np.ndarray, dipoles: Dipoles, whitener: np.ndarray
+    seen: np.ndarray, overlap: np.ndarray, noise: float, normals: np.ndarray
 ) -> np.ndarray:
     """Return how likely each place is, up to a factor.
 
-    The pattern is ``L q`` plus white noise, as strong as what the best dipole leaves.
-    The moment ``q`` is Gaussian, with a size that gives the pattern's.
+    The pattern is ``L q`` plus white noise of this variance. The moment ``q`` is
+    Gaussian, with a size that gives the pattern's.
     """
-    seen, overlap, explained = _products(pattern, dipoles.gain, whitener)
-    noise = max(1 - explained.max(), 1e-6) / max(len(pattern) - _PARAMETERS, 1)
-    identity, normals = np.eye(seen.shape[1]), dipoles.normals
+    identity = np.eye(seen.shape[1])
     prior = _LOOSE * identity + (1 - _LOOSE) * normals[:, :, None] * normals[:, None]
     size = np.einsum("vij,vij->v", prior, overlap)[:, None, None] + 1e-300
     precision = np.linalg.inv(prior) * size * noise
@@ -202,15 +244,29 @@ def _posterior(
 
 
 def locate(
-    pattern: np.ndarray, others: np.ndarray, whitener: np.ndarray, dipoles: Dipoles
-) -> tuple[int, float]:
-    """Return the place of a pattern, and the share of it that a dipole there explains.
+    patterns: np.ndarray, others: np.ndarray, whitener: np.ndarray, dipoles: Dipoles
+) -> tuple[int, float, float]:
+    """Return a source's place, its radius, and the share that a dipole there explains.
 
-    The place is the likeliest one in the likeliest region. ``others``, (m, n), are the
-    patterns of the other sources, and ``whitener`` is from :func:`metric`.
+    ``patterns``, (n, m), are the source's in all data and then in halves of them.
+    ``others``, (m, n_others), are those of the other sources, and ``whitener`` is from
+    :func:`metric`. The place is the likeliest one in the likeliest region. Its error is
+    how far the best dipole moves in the halves, plus what its misfit leaves open.
     """
     whitener = _damp(whitener, dipoles.ignored, 0)
-    likelihood = _posterior(pattern, dipoles, _damp(whitener, others, _CROSSTALK))
+    seen, overlap, explained = _products(
+        patterns, dipoles.gain, _damp(whitener, others, _CROSSTALK)
+    )
+    misfit = max(1 - explained[:, 0].max(), 1e-6)
+    noise = misfit / max(patterns.shape[1] - _PARAMETERS, 1)
+    likelihood = _posterior(seen[..., 0], overlap, noise, dipoles.normals)
     region = np.bincount(dipoles.regions + 1, likelihood).argmax() - 1
     place = int(np.argmax(likelihood * (dipoles.regions == region)))
-    return place, float(_products(pattern, dipoles.gain[:, [place]], whitener)[2][0])
+    fit = _products(patterns[:1], dipoles.gain[:, [place]], whitener)[2].item()
+
+    squares = np.square(dipoles.positions - dipoles.positions[place]).sum(axis=1)
+    moved = squares[explained[:, 1:].argmax(axis=0)]
+    if len(moved) < N_SPLITS:
+        return place, np.nan, fit
+    variance = moved.mean() + np.average(squares, weights=likelihood) + _HEAD_ERROR**2
+    return place, float(_RADIUS_95 * np.sqrt(variance)), fit

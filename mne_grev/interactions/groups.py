@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
 
-from .search import Search
+from .search import Candidate
 from .spectra import CrossSpectra
 from .terms import Term
 
@@ -20,8 +21,8 @@ _MOST_SEARCHES = 12
 _MOST_SWEEPS, _CONVERGED = 8, 1.0
 # Groups share a source if they hold patterns whose cosine is above this.
 _SAME_SOURCE = 0.8
-# The lagged part vanishes where a delay is half a period, and GC does not. So in GC all
-# frequencies get this share of the mean weight on top of their own.
+# The lagged part vanishes where a delay is half a period, and GC does not. So in GC, and
+# in the filters for it, all frequencies get this share of the mean weight on top.
 _EVEN_WEIGHT = 1.0
 # The alternating fit starts close to its answer.
 _STEPS = 6
@@ -55,7 +56,7 @@ class Group:
 
     def filters(self, spectra: CrossSpectra) -> np.ndarray:
         """Return filters, (m, k), that pass each pattern and little else."""
-        dual = np.linalg.solve(spectra.covariance(self.weights), self.basis)
+        dual = np.linalg.solve(spectra.covariance(self.band), self.basis)
         return dual @ np.linalg.inv(self.basis.T @ dual)
 
 
@@ -87,7 +88,7 @@ def refit(
         replace(group, basis=term.basis, weights=term.excess + 1e-9)
         for group, term in zip(groups, terms, strict=True)
     ]
-    return groups, spectra.power @ left @ spectra.power
+    return groups, spectra.noise @ left @ spectra.noise
 
 
 def _remainder(
@@ -122,12 +123,16 @@ def _merge_once(groups: list[Group], spectra: CrossSpectra) -> list[Group] | Non
     return merged
 
 
-def find_groups(spectra: CrossSpectra, search: Search) -> list[Group]:
-    """Search what the groups so far leave, until nothing significant is found."""
+def find_groups(
+    spectra: CrossSpectra,
+    strongest: Callable[[np.ndarray], Candidate | None],
+    n_searches: int = _MOST_SEARCHES,
+) -> list[Group]:
+    """Search what the groups so far leave, until ``strongest`` finds nothing."""
     groups: list[Group] = []
     total = left = spectra.lagged.sum(axis=0)
-    for _ in range(_MOST_SEARCHES):
-        found = search.strongest(_remainder(groups, spectra, left))
+    for _ in range(n_searches):
+        found = strongest(_remainder(groups, spectra, left))
         if found is None:
             break
         new = Group(found.plane, found.space, np.ones(len(total)), found.p_value)
@@ -154,8 +159,9 @@ def twin_filter(group: Group, spectra: CrossSpectra) -> np.ndarray:
     m, k = basis.shape
     if k == m:
         return np.empty((m, 0))
-    dual = spectra.precision @ basis
-    outside = spectra.precision - dual @ np.linalg.solve(basis.T @ dual, dual.mT)
+    precision = np.linalg.inv(power)
+    dual = precision @ basis
+    outside = precision - dual @ np.linalg.solve(basis.T @ dual, dual.mT)
     whitener = np.linalg.inv(np.linalg.cholesky(filters.T @ power @ filters))
     seen = outside @ power @ filters @ whitener.mT
 

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
 from ..core.moments import accumulate
 from ..core.products import ChannelPairs
+from .components import Components, Frames
 from .groups import Group, find_groups, refit, twin_filter
 from .network import PairMeasures, are_one_way, delay, direct_links, shorten
 from .search import Search
 from .separation import splitting, unmixing
-from .spectra import Components, CrossSpectra
+from .spectra import CrossSpectra
 
 # Models look back between these shares of a frame: 0.1 to 0.25 s.
 _SHORTEST_MODEL, _LONGEST_MODEL = 0.1, 0.25
@@ -47,15 +49,18 @@ class Link:
     delay: float
     p_value: float
 
+    @property
+    def ends(self) -> tuple[Source, Source]:
+        """The sender and the receiver."""
+        return self.sender, self.receiver
+
 
 def _sources(
     filters: np.ndarray, covariance: np.ndarray, components: Components
 ) -> list[Source]:
-    """Give the filters' outputs their patterns, unit variance and a positive peak."""
+    """Give the filters' outputs their patterns, and unit variance."""
     patterns = np.linalg.solve(filters @ covariance @ filters.T, filters @ covariance)
-    shapes = patterns @ components.loadings
-    peaks = np.take_along_axis(shapes, np.abs(shapes).argmax(axis=1)[:, None], axis=1)
-    scale = np.sign(peaks) * (filters @ components.signals).std(axis=1, keepdims=True)
+    scale = (filters @ components.signals).std(axis=1, keepdims=True)
     return [
         Source(pattern, weights, covariance)
         for pattern, weights in zip(patterns * scale, filters / scale, strict=True)
@@ -93,7 +98,7 @@ def _network(
 def _links(
     group: Group,
     twin: np.ndarray,
-    held: HeldOut,
+    held: Windows,
     components: Components,
     spectra: CrossSpectra,
     alpha: float,
@@ -104,7 +109,7 @@ def _links(
     matrix, pairs = _network(group, grams, omega, alpha)
     grams = _mixed(grams, matrix)
     filters = matrix @ np.c_[group.filters(spectra), twin].T
-    sources = _sources(filters, spectra.covariance(group.weights), components)
+    sources = _sources(filters, spectra.covariance(group.band), components)
     links = []
     for pair in pairs:
         sender, receiver = sources[pair[0]], sources[pair[1]]
@@ -120,32 +125,50 @@ def _links(
 def find_links(
     components: Components,
     spectra: CrossSpectra,
+    search: Search,
     alpha: float,
     floor: float,
-    rng: np.random.Generator,
 ) -> list[Link]:
-    """Return the interactions among the sources of some components, strongest first.
+    """Return the interactions among the sources of some components.
 
     ``floor`` is the white noise that the models add, as a share of the signals' power.
     """
-    search = Search(spectra, alpha, rng)
-    groups = find_groups(spectra, search)
-    order = int(_LONGEST_MODEL * components.frames.length)
+    groups = find_groups(spectra, search.strongest)
     twins = [twin_filter(group, spectra) for group in groups]
-    held_out = hold_out(groups, twins, components, spectra, order, floor)
+    held_out = hold_out(groups, twins, components, spectra, floor)
     # A borderline find has unreliable patterns, unless its direction bears them out.
-    links = [
+    return [
         link
         for group, twin, held in zip(groups, twins, held_out, strict=True)
         for link in _links(group, twin, held, components, spectra, alpha)
         if search.is_clear(group.weights.sum()) or link.measures.has_direction(alpha)
     ]
-    return sorted(links, key=lambda link: -link.measures.gc[0])
+
+
+def find_again(
+    components: Components,
+    spectra: CrossSpectra,
+    search: Search,
+    alpha: float,
+    floor: float,
+    blocks: np.ndarray,
+) -> list[Link]:
+    """Repeat :func:`find_links` from the start, in the blocks of this mask alone.
+
+    It takes as many pairs as the ``search`` of all blocks found, and tests none.
+    """
+    part, links = spectra.part(blocks), []
+    for group in find_groups(part, search.untested, search.n_found):
+        twin = twin_filter(group, part)
+        signals = np.c_[group.filters(part), twin].T @ components.signals
+        windows = Windows.of(signals, components.frames, blocks, floor)
+        links += _links(group, twin, windows, components, part, alpha)
+    return links
 
 
 @dataclass(frozen=True)
-class HeldOut:
-    """What a group's signals do in the blocks that their filters were not fitted to.
+class Windows:
+    """The lagged products of a group's signals, block by block.
 
     Attributes
     ----------
@@ -158,26 +181,26 @@ class HeldOut:
     grams: np.ndarray
     n_windows: int
 
-
-def _grams(
-    signals: np.ndarray,
-    blocks: list[np.ndarray],
-    order: int,
-    floor: float,
-) -> np.ndarray:
-    """Return the blocks' Gram matrices, (n_blocks, order + 1, k, order + 1, k)."""
-    k = len(signals)
-    moments = accumulate(
-        lambda a, b: signals[:, a:b],
-        blocks,
-        order,
-        ChannelPairs.star(k),
-        intercept=True,
-    )
-    grams = np.moveaxis(moments.gram(np.arange(k), np.arange(k)), 2, 0)
-    # Noise with the signals' own covariance does not depend on their basis.
-    np.einsum("blilj->blij", grams)[:] *= 1 + floor
-    return grams
+    @classmethod
+    def of(
+        cls, signals: np.ndarray, frames: Frames, blocks: np.ndarray, floor: float
+    ) -> Windows:
+        """Sum the products in the blocks of this mask."""
+        k, order = len(signals), int(_LONGEST_MODEL * frames.length)
+        spans = list(compress(frames.blocks(order), blocks))
+        moments = accumulate(
+            lambda a, b: signals[:, a:b],
+            spans,
+            order,
+            ChannelPairs.star(k),
+            intercept=True,
+        )
+        grams = np.moveaxis(moments.gram(np.arange(k), np.arange(k)), 2, 0)
+        # Noise with the signals' own covariance does not depend on their basis.
+        np.einsum("blilj->blij", grams)[:] *= 1 + floor
+        if frames.per_subject:  # all count alike, whatever their length and power
+            grams /= np.einsum("blili->b", grams).reshape(-1, 1, 1, 1, 1)
+        return cls(grams, sum(int(np.diff(some).sum()) for some in spans))
 
 
 def hold_out(
@@ -185,26 +208,25 @@ def hold_out(
     twins: list[np.ndarray],
     components: Components,
     spectra: CrossSpectra,
-    order: int,
     floor: float,
-) -> list[HeldOut]:
+) -> list[Windows]:
     """Refit the groups without each fifth of the blocks, and apply them to it.
 
     The search picks the largest lagged part, noise included, so measures on the
     samples that it saw would be too large. The filters ``twins`` add a last signal to
     each group, and owe nothing to ``Im S(f)``.
     """
-    blocks = components.frames.blocks(order)
-    grams: list[list[np.ndarray]] = [[] for _ in groups]
+    folds: list[list[Windows]] = [[] for _ in groups]
     for fold in range(_FOLDS):
-        unseen = spectra.lagged[fold::_FOLDS].sum(axis=0)
-        # The sum of fewer blocks is scaled back to standard errors.
-        seen = (spectra.lagged.sum(axis=0) - unseen) / np.sqrt(1 - 1 / _FOLDS)
+        unseen = np.arange(len(spectra.lagged)) % _FOLDS == fold
+        seen = spectra.part(~unseen).lagged[0]
         for number, group in enumerate(refit(groups, spectra, seen)[0]):
             # Of all bases of the new span, take the one closest to the group's own.
             basis = group.basis @ group.filters(spectra).T @ groups[number].basis
             filters = np.c_[replace(group, basis=basis).filters(spectra), twins[number]]
             signals = filters.T @ components.signals
-            grams[number].append(_grams(signals, blocks[fold::_FOLDS], order, floor))
-    n_windows = sum(int(np.diff(spans).sum()) for spans in blocks)
-    return [HeldOut(np.concatenate(own), n_windows) for own in grams]
+            folds[number].append(Windows.of(signals, components.frames, unseen, floor))
+    return [
+        Windows(np.concatenate([w.grams for w in own]), sum(w.n_windows for w in own))
+        for own in folds
+    ]

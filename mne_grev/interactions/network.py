@@ -12,7 +12,7 @@ from ..core.significance import t_test
 from ..core.spectral import spectral_model
 
 # Imperfect filters leak a strong link into other pairs, at up to this share of it.
-_LEAK = 0.2
+_LEAK = 0.1
 # Noise in the sender's signal lets the receiver predict it. In simulations that
 # backflow stayed below a fifth of the link's GC, or below a GC of 1.3 over 1 Hz.
 _BACKFLOW_SHARE, _BACKFLOW_HZ = 0.2, 1.3

@@ -26,6 +26,8 @@ _GAIN_PER_COMPONENT = 6
 _CLEAR = 1.2
 # Surrogates are searched this many at a time.
 _BATCH = 15
+# Up to this many blocks, random signs would repeat, so they are drawn from a list.
+_FEW_BLOCKS = 16
 
 
 def _starts(whitened: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -46,12 +48,11 @@ class _Space:
     """
 
     def __init__(self, spectra: CrossSpectra, filters: np.ndarray, band: slice) -> None:
-        covariance = spectra.power[band].mean(axis=0)
+        covariance = spectra.noise[band].mean(axis=0)
         mean_root = np.linalg.cholesky(filters.T @ covariance @ filters)
         filters = filters @ np.linalg.inv(mean_root).T
         self._filters, self._band, self.patterns = filters, band, covariance @ filters
-        power = filters.T @ spectra.power[band] @ filters
-        root = np.linalg.cholesky(power)
+        root = np.linalg.cholesky(filters.T @ spectra.noise[band] @ filters)
         self._whitener = np.linalg.inv(root)
         # The search runs in single precision, on signals that are white on average.
         self._root = root.astype(np.float32)
@@ -138,6 +139,11 @@ class Search:
     A surrogate reverses a random half of the blocks in time, which turns the sign of
     their lagged part and changes nothing else. The statistic is the largest gain of
     all spaces, each standardised by its median and spread over the surrogates.
+
+    Attributes
+    ----------
+    n_found : int
+        The number of pairs that were significant so far.
     """
 
     def __init__(
@@ -148,7 +154,7 @@ class Search:
     ) -> None:
         everything = _Space(spectra, np.eye(spectra.power.shape[-1]), slice(None))
         self._spaces = [everything, *_rhythm_spaces(spectra)]
-        self._alpha, self._rng = alpha, rng
+        self._alpha, self._rng, self.n_found = alpha, rng, 0
         self._chance: np.ndarray | None = None
 
     def strongest(self, lagged: np.ndarray) -> Candidate | None:
@@ -159,11 +165,21 @@ class Search:
         """
         gains, planes = self._run(lagged, np.ones((1, len(lagged))))
         if self._chance is None or self._test(gains, self._chance)[1] > self._alpha:
-            shape = n_surrogates(self._alpha), len(lagged)
-            self._chance = self._run(lagged, self._rng.choice([-1.0, 1.0], shape))[0]
-        space, p_value = self._test(gains, self._chance)
-        if p_value > self._alpha:
+            signs = _signs(len(lagged), self._alpha, self._rng)
+            self._chance = self._run(lagged, signs)[0]
+        found = self._candidate(gains, planes)
+        if found.p_value > self._alpha:
             return None
+        self.n_found += 1
+        return found
+
+    def untested(self, lagged: np.ndarray) -> Candidate:
+        """Return the strongest pair, significant or not, after :meth:`strongest`."""
+        return self._candidate(*self._run(lagged, np.ones((1, len(lagged)))))
+
+    def _candidate(self, gains: np.ndarray, planes: np.ndarray) -> Candidate:
+        assert self._chance is not None
+        space, p_value = self._test(gains, self._chance)
         patterns = self._spaces[space].patterns
         if space and gains[space, 0] > _GAIN_PER_COMPONENT * _STRONG_COMPONENTS:
             patterns = np.eye(len(patterns))[:, :_STRONG_COMPONENTS]
@@ -192,6 +208,18 @@ class Search:
         return space, float(p_values.min())
 
 
-def n_surrogates(alpha: float) -> int:
-    """Return enough surrogates that two may beat a significant pair."""
-    return max(math.ceil(3 / alpha), 60) - 1
+def n_surrogates(alpha: float, n_blocks: int) -> int:
+    """Return enough surrogates that two may beat a significant pair, or all there are.
+
+    Reversing all blocks changes no gain, so there are half as many as sets of signs.
+    """
+    return min(max(math.ceil(3 / alpha), 60), 2 ** (n_blocks - 1)) - 1
+
+
+def _signs(n_blocks: int, alpha: float, rng: np.random.Generator) -> np.ndarray:
+    """Return the blocks' signs in each surrogate, (n_surrogates, n_blocks)."""
+    count = n_surrogates(alpha, n_blocks)
+    if n_blocks > _FEW_BLOCKS:
+        return rng.choice([-1.0, 1.0], (count, n_blocks))
+    numbers = 1 + rng.permutation(2 ** (n_blocks - 1) - 1)[:count]
+    return 1.0 - 2 * (numbers[:, None] >> np.arange(n_blocks) & 1)

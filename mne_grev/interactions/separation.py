@@ -10,11 +10,12 @@ from ..core.fit import Fit
 
 # The angles tried for each pair in each sweep, which end up under a degree apart.
 _ANGLES, _SWEEPS = 16, 6
-# Other flow counts for more than flow along the links. At 1 the split leans towards
-# a larger GC than the true one; far above, noise in the sensors misleads it.
-_BACKFLOW = 1.3
-# Two signals are two sources if turning them leaves this share of what links them.
-_UNLINKED = 0.5
+# Other flow counts for more than flow along the links. Near 1 the split leans towards
+# a larger GC than the true one, which mixes the sources of hubs and chains.
+_BACKFLOW = 4.0
+# Two signals may be two sources if turning them leaves at most this share of what
+# links them. Background that both filters pass keeps them linked, so it is lenient.
+_UNLINKED = 0.8
 
 
 def _inflow(fit: Fit, whitener: np.ndarray, omega: np.ndarray) -> np.ndarray:

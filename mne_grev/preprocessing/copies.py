@@ -17,6 +17,7 @@ from ..utils.checks import check_memory
 from ..utils.context import running
 from ..utils.messages import listing, logger, warn
 from .delays.step import Alignment, Delays, check_align, note_earlier_alignment
+from .overlap import fingerprints
 from .pipeline import Pipeline
 from .samples import read_samples
 from .spectrum import Mains
@@ -115,7 +116,16 @@ def _correct(x: np.ndarray, data: Input, picks: Any, align: Any) -> str:
     return record.summary
 
 
+def shares_data(inst: Any, channels: list[str], digests: list[str]) -> bool:
+    """Tell whether these channels of a Raw or Epochs have any of some fingerprints."""
+    _check_channels(inst, channels)
+    own = fingerprints(Instances([inst]).read(channels))
+    return not set(digests).isdisjoint(digest for unit in own for digest in unit)
+
+
 def _check_channels(inst: Any, channels: list[str]) -> None:
+    if not isinstance(inst, mne.io.BaseRaw | mne.BaseEpochs):
+        raise TypeError(f"inst must be a Raw or Epochs, got {type(inst).__name__}.")
     if missing := [name for name in channels if name not in inst.ch_names]:
         raise ValueError(
             f"The recording lacks the channels {listing(missing)}, which the filters "
@@ -153,8 +163,6 @@ def apply_filters(
 
     The channels are first aligned as recorded, and get their inactive projectors.
     """
-    if not isinstance(inst, mne.io.BaseRaw | mne.BaseEpochs):
-        raise TypeError(f"inst must be a Raw or Epochs, got {type(inst).__name__}.")
     _check_channels(inst, channels)
     projection = Instances([inst]).projection(channels)
     step = Alignment(alignment or AlignmentRecord(), channels, inst.info["sfreq"])

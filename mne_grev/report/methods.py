@@ -369,21 +369,34 @@ def describe_search(found: Interactions) -> str:
         The paragraph, on how the interactions were found and tested.
     """
     version = found.provenance.versions.get("mne-grev", "")
+    blocks, pooled = (
+        "subjects",
+        " The subjects' cross-spectra were scaled to equal power.",
+    )
+    if not found.subjects:
+        blocks, pooled = "blocks of the data", ""
     text = (
         f"Interacting sources were sought with mne-grev {version} in the "
         f"{found.n_components} strongest principal components of {len(found.ch_names)} "
-        "channels. Pairs of spatial patterns were fitted to the imaginary part of the "
+        f"channels.{pooled} Pairs of spatial patterns were fitted to the imaginary "
+        "part of the "
         f"cross-spectrum from {found.freqs[0]:.3g} to {found.freqs[-1]:.3g} Hz, to "
         "which independent sources add nothing (Nolte et al., 2006). Each was tested "
         f"at alpha = {found.settings.alpha:g} against the same search on "
         f"{found.settings.n_permutations} surrogates, in which "
-        f"{found.provenance.n_blocks} blocks of the data were reversed in time at "
+        f"{found.provenance.n_blocks} {blocks} were reversed in time at "
         "random. Senders and receivers were separated so that "
         "their innovations were uncorrelated and their links as one-way as possible. "
-        "Granger causality (Geweke, 1982) was computed on blocks to which the spatial "
-        "filters had not been fitted, and directions were tested by net time-reversed "
+        f"Granger causality (Geweke, 1982) was computed on {blocks} to which the "
+        "spatial filters had not been fitted, and directions were tested by net time-reversed "
         "Granger causality (Winkler et al., 2016)."
     )
+    if found.stability is not None:
+        text += (
+            f" The search was repeated in eight halves of the {blocks}. An interaction "
+            "counted as stable if seven or more showed the same two patterns and any "
+            "same direction, and the halves' spread gave its 95% intervals."
+        )
     if found.positions is not None:
         text += " Each source was placed at the dipole that explained its pattern best."
     return text

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
@@ -12,6 +13,7 @@ import numpy as np
 from ..results import Interactions, Result, ReversalCheck
 from ..results.axes import strongest_cells
 from ..results.base import check_result, shown_measure
+from ..results.interactions import describe_band, describe_delay, doubts
 from ..results.records import AlignmentRecord, Provenance
 from ..results.summary import count, describe_gaps
 from . import markup
@@ -36,6 +38,10 @@ FIGURES = {
     "time_course": ("Time course", "Each value lies at the centre of its window."),
     "time_frequency": ("Time and frequency", "All panels share one colour scale."),
 }
+_INTERACTIONS = (
+    "Each row is one interaction between two sources. Faded rows did not recur in "
+    "halves of the data, and are not findings. Brackets and discs are 95% intervals."
+)
 
 # The rows of a result's summary that state what it found.
 _FINDINGS = (
@@ -113,11 +119,9 @@ def add_to_report(
             "Conclusions": _conclusions(result, table, interactions, given)
         }
         if interactions is not None and len(interactions):
-            caption = "Each row is one interaction between two sources."
-            contents["Interactions"] = captioned(interactions.plot(show=False), caption)
-            contents["Table of interactions"] = markup.frame(
-                interactions.to_data_frame()
-            )
+            figure = interactions.plot(show=False)
+            contents["Interactions"] = captioned(figure, _INTERACTIONS)
+            contents["Table of interactions"] = _interaction_table(interactions)
         figures = standard_figures(result)
         for name, (heading, caption) in FIGURES.items():
             if name in figures:
@@ -151,12 +155,44 @@ def add_interactions(
         + markup.box("What was done to the data", steps, "info")
     }
     if len(found):
-        figure, frame = found.plot(show=False), found.to_data_frame()
+        figure = found.plot(show=False)
         plt.close(figure)
-        contents["Interactions"] = figure, "Each row is one interaction."
-        contents["Table of interactions"] = markup.frame(frame)
+        contents["Interactions"] = figure, _INTERACTIONS
+        contents["Table of interactions"] = _interaction_table(found)
     contents["Methods"] = markup.methods([describe_search(found)])
     _add_section(report, title or "Interacting sources", contents)
+
+
+def _interaction_table(found: Interactions) -> str:
+    """Make a short table, which states no direction or delay that is not stable."""
+    columns = defaultdict(list)
+    for number, stable in enumerate(found.stable):
+        directed = stable and found.directed[number]
+        sign = "→" if directed else "↔" if stable and found.feedback[number] else "and"
+        first, second = (_source_cell(found, number, end) for end in (0, 1))
+        notes = [*([] if stable else ["Not stable."]), *doubts(found, number)]
+        row = {"No.": str(number), "Sources": f"{first} {sign} {second}"}
+        if found.stability is not None:
+            row["Stability"] = f"{found.stability[number]:.2f}"
+        row |= {
+            "Band": describe_band(found, number),
+            "Delay": describe_delay(found, number) if directed else "",
+            "GC (back)": f"{found.gc[number]:.2g} ({found.gc_back[number]:.2g})",
+            "Notes": " ".join(notes),
+        }
+        for heading, cell in row.items():
+            columns[heading].append(cell)
+    return markup.table(columns)
+
+
+def _source_cell(found: Interactions, number: int, end: int) -> str:
+    """Name a source, with the radius of its place if a dipole fits."""
+    text = f"{found.sources[number, end]}: {found.source_names[number][end]}"
+    if found.position_radii is None or found.dipolar is None:
+        return text
+    radius = found.position_radii[number, end]
+    is_known = found.dipolar[number, end] and np.isfinite(radius)
+    return f"{text} (± {1000 * radius:.0f} mm)" if is_known else text
 
 
 def _add_section(report: mne.Report, title: str, contents: Contents) -> None:

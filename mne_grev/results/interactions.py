@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from statistics import mode
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..utils.messages import warn
 from .base import LazyMethod, Stored
 from .summary import count, describe_data
 
@@ -19,11 +21,15 @@ if TYPE_CHECKING:
     from ..viz.interactions import plot_interactions
 
 _ENDS = ("sender", "receiver")
+# An interaction with this stability is stated as a finding.
+STABLE = 0.8
+# A dipole fits a source if it explains this share of the whitened pattern.
+DIPOLAR = 0.5
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class Interactions(Stored):
-    """What :func:`~mne_grev.find_interactions` found, strongest first.
+    """What :func:`~mne_grev.find_interactions` found: stable first, then strongest.
 
     ``len()`` gives the number of interactions, ``k``. An axis of length 2 is sender,
     then receiver. Where the direction is not established, that order is a guess.
@@ -34,8 +40,13 @@ class Interactions(Stored):
         The number of the source at each end. A source with two links has one number.
     patterns : ndarray, shape (k, 2, n_channels)
         What each source adds to the channels at one standard deviation, in their units.
+        Eight or more electrodes of a type have their average as the reference.
     filters : ndarray, shape (k, 2, n_channels)
         The weights of the channels that give its time course, with unit variance.
+    stability : ndarray, shape (k,) | None
+        The share of eight halves of the data, or of the subjects, in which a search of
+        that half alone found the same two patterns, and any same direction. None in a
+        file of release 0.2.0.
     directed : ndarray of bool, shape (k,)
         Whether the direction is established: significant, with twice the GC of the
         other way, and no feedback.
@@ -56,11 +67,18 @@ class Interactions(Stored):
     delays : ndarray, shape (k,)
         By how many seconds the receiver lags. For a narrow rhythm it may be off by
         half a period.
+    delay_intervals : ndarray, shape (k, 2) | None
+        Their 95% intervals, or NaN if most halves did not show the interaction.
+    peak_channels : list of [str, str]
+        The channel over each source's dipole if one fits, or else at its focal pole.
     artefacts : list of [str, str]
         "heart", "eye" or "muscle" for a source that looks like one, "equipment" for a
         link that is as fast as an equipment delay of this recording, or else "".
     positions : ndarray, shape (k, 2, 3) | None
         With a head model, the best dipoles in head coordinates, in metres.
+    position_radii : ndarray, shape (k, 2) | None
+        The radius in metres within which each lies with a chance of 95%, or NaN as for
+        the delay. It holds only where a dipole fits.
     goodness_of_fit : ndarray, shape (k, 2) | None
         The share of each whitened pattern that its dipole explains.
     regions : list of [str, str] | None
@@ -75,6 +93,10 @@ class Interactions(Stored):
         The sampling rate of the data.
     n_components : int
         The number of principal components that were searched.
+    subjects : list of str
+        The names of a group's subjects. It is empty for one recording.
+    held_out_filters : ndarray, shape (n_subjects, k, 2, n_channels) | None
+        For each subject, the mean of the filters from the halves without that subject.
     settings, provenance : mapping
         The keywords as used, and what was done to the data.
     """
@@ -82,6 +104,7 @@ class Interactions(Stored):
     sources: np.ndarray
     patterns: np.ndarray
     filters: np.ndarray
+    stability: np.ndarray | None = None
     directed: np.ndarray
     feedback: np.ndarray
     p_values: np.ndarray
@@ -92,8 +115,11 @@ class Interactions(Stored):
     spectra: np.ndarray
     freqs: np.ndarray
     delays: np.ndarray
+    delay_intervals: np.ndarray | None = None
+    peak_channels: list[list[str]] = field(default_factory=list)
     artefacts: list[list[str]]
     positions: np.ndarray | None = None
+    position_radii: np.ndarray | None = None
     goodness_of_fit: np.ndarray | None = None
     regions: list[list[str]] | None = None
     brain_box: np.ndarray | None = None
@@ -102,6 +128,8 @@ class Interactions(Stored):
     ch_positions: np.ndarray | None
     sfreq: float
     n_components: int
+    subjects: list[str] = field(default_factory=list)
+    held_out_filters: np.ndarray | None = None
 
     if TYPE_CHECKING:
         plot = plot_interactions
@@ -112,14 +140,28 @@ class Interactions(Stored):
         methods = LazyMethod("report.methods.describe_search")
         add_to_report = LazyMethod("report.section.add_interactions")
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.peak_channels:  # release 0.2.0 saved none, and took the largest
+            common = np.array(self.ch_types) == mode(self.ch_types)
+            peaks = np.abs(self.patterns * common).argmax(axis=-1)
+            self.peak_channels = np.array(self.ch_names)[peaks].tolist()
+
     def __len__(self) -> int:
         return len(self.sources)
+
+    @property
+    def stable(self) -> np.ndarray:
+        """Whether each has a stability of 0.8 or more, or was saved without any."""
+        if self.stability is None:
+            return np.ones(len(self), bool)
+        return self.stability >= STABLE
 
     @property
     def dipolar(self) -> np.ndarray | None:
         """Whether a dipole explains at least half of each pattern, shape (k, 2)."""
         fit = self.goodness_of_fit
-        return None if fit is None else fit >= 0.5
+        return None if fit is None else fit >= DIPOLAR
 
     def _strength(self) -> np.ndarray:
         """Return the net GC by frequency, or the total where there is no direction."""
@@ -140,39 +182,61 @@ class Interactions(Stored):
         return np.column_stack([self.freqs[lowest], self.freqs[highest]])
 
     @property
-    def peak_channels(self) -> list[list[str]]:
-        """The channel of the most common type where each source shows most."""
-        types = np.array(self.ch_types)
-        common = types == max(self.ch_types, key=self.ch_types.count)
-        peaks = np.abs(self.patterns * common).argmax(axis=-1)
-        return [[self.ch_names[channel] for channel in pair] for pair in peaks]
+    def source_names(self) -> list[list[str]]:
+        """Each source's region if a dipole fits it, or else its ``peak_channels``."""
+        if self.regions is None or self.dipolar is None:
+            return self.peak_channels
+        regions = np.array(self.regions, str).reshape(-1, 2)
+        channels = np.array(self.peak_channels, str).reshape(-1, 2)
+        return np.where(self.dipolar & (regions != ""), regions, channels).tolist()
 
     def get_sources(self, inst: Any) -> Any:
         """Compute the sources' time courses in a recording with the same channels.
 
-        Its inactive projectors are applied, and the equipment delays that the search
-        removed. Otherwise prepare it as the searched one, with the same reference.
-        Tests on the data that were searched are biased towards these links.
+        Its inactive projectors are applied, and equipment delays are removed as in the
+        search. With eight or more electrodes, any reference will do.
+
+        Tests on the data that were searched are biased towards these links. After the
+        search of a group, pass a mapping by the same names: each subject who was
+        searched then gets filters that were fitted to the others.
 
         Parameters
         ----------
-        inst : mne.io.Raw | mne.Epochs
-            The recording. It is not changed.
+        inst : mne.io.Raw | mne.Epochs | list | dict
+            The recording, a list of runs, or a mapping from subjects to either. They
+            are not changed.
 
         Returns
         -------
-        mne.io.Raw | mne.Epochs
-            The channels "sender 0", "receiver 0", "sender 1" and so on, with the
-            recording's times, annotations, events and metadata.
+        mne.io.Raw | mne.Epochs | list | dict
+            The same, with the channels "sender 0", "receiver 0", "sender 1" and so on,
+            and with the recording's times, annotations, events and metadata.
         """
-        from ..preprocessing.copies import apply_filters
-
         if not len(self):
             raise ValueError("No interaction was found, so there are no sources.")
+        if isinstance(inst, Mapping):
+            return {name: self._sources(own, str(name)) for name, own in inst.items()}
+        return self._sources(inst, None)
+
+    def _sources(self, inst: Any, subject: str | None) -> Any:
+        from ..preprocessing.copies import align_channels, apply_filters, shares_data
+
+        if isinstance(inst, list | tuple):
+            return [self._sources(run, subject) for run in inst]
         names = [f"{end} {number}" for number in range(len(self)) for end in _ENDS]
-        filters = self.filters.reshape(len(names), -1)
-        alignment = self.provenance.alignment
-        return apply_filters(inst, filters, self.ch_names, names, alignment)
+        filters, channels, record = self.filters, self.ch_names, self.provenance
+        if subject in self.subjects and self.held_out_filters is not None:
+            filters = self.held_out_filters[self.subjects.index(subject)]
+        elif self.subjects and shares_data(inst, channels, record.fingerprints):
+            warn(
+                "The filters were fitted to these data, so tests on them favour the "
+                "interactions. Pass a mapping by the subjects' names, as to "
+                "find_interactions, for filters that were fitted to the others."
+            )
+        if self.subjects:  # each subject's equipment has its own delays
+            inst = align_channels(inst, align=self.settings.align, picks=channels)
+        filters = filters.reshape(len(names), -1)
+        return apply_filters(inst, filters, channels, names, record.alignment)
 
     def to_data_frame(self) -> pd.DataFrame:
         """Make a table with a row for each interaction.
@@ -205,30 +269,46 @@ class Interactions(Stored):
             "p_direction": self.p_direction,
             **by_end("_artefact", self.artefacts),
         }
+        if self.stability is not None and self.delay_intervals is not None:
+            low, high = self.delay_intervals.T
+            columns |= {"stability": self.stability, "stable": self.stable}
+            columns |= {"delay_low": low, "delay_high": high}
         if self.positions is not None:
             for axis, letter in enumerate("xyz"):
                 columns |= by_end(f"_{letter}", self.positions[..., axis])
             columns |= by_end("_fit", self.goodness_of_fit)
             columns |= by_end("_dipolar", self.dipolar)
+        if self.position_radii is not None:
+            columns |= by_end("_radius", self.position_radii)
         return pd.DataFrame(columns)
 
     def conclusions(self) -> list[str]:
-        """State each interaction in a sentence.
+        """State each stable interaction in a sentence, and count the others.
 
         Returns
         -------
         list of str
             The sentences.
         """
-        sentences = [_sentence(self, number) for number in range(len(self))]
-        return sentences or ["No interaction between sources was found."]
+        sentences = [_sentence(self, number) for number in range(self.stable.sum())]
+        if not sentences:
+            which = "stable " * bool(len(self))
+            shared = f" that the {len(self.subjects)} subjects share"
+            where = shared if self.subjects else " between sources"
+            sentences = [f"No {which}interaction{where} was found."]
+        return sentences + [_others(self)] * (not self.stable.all())
 
     def summary(self) -> dict[str, str]:
         """Return what was found and how, as labelled lines of text."""
-        found = count(len(self), "interaction")
-        if len(self):
-            found += f" among {self.sources.max() + 1} sources"
-        lines = {str(i): line for i, line in enumerate(self.conclusions()[: len(self)])}
+        stable = np.flatnonzero(self.stable)
+        kind = "interaction" if self.stability is None else "stable interaction"
+        found = count(len(stable), kind if len(self) else "interaction")
+        if len(stable):
+            found += f" among {self.sources[stable].max() + 1} sources"
+        if self.subjects:
+            found += f", shared by {len(self.subjects)} subjects"
+        lines = {str(number): _sentence(self, number) for number in stable}
+        lines["Not stable"] = "" if self.stable.all() else _others(self)
         searched = (
             f"{self.n_components} components of {len(self.ch_names)} channels, "
             f"{self.freqs[0]:.3g} to {self.freqs[-1]:.3g} Hz, "
@@ -239,32 +319,55 @@ class Interactions(Stored):
         return {label: text for label, text in rows.items() if text}
 
 
+def _others(found: Interactions) -> str:
+    """Count the interactions that are not stable."""
+    n_others = int(np.sum(~found.stable))
+    parts = "subjects" if found.subjects else "data"
+    they = "it is not a finding" if n_others == 1 else "they are not findings"
+    return (
+        f"{count(n_others, 'candidate')} passed the search but did not recur in halves "
+        f"of the {parts}, so {they}."
+    )
+
+
+def describe_band(found: Interactions, number: int) -> str:
+    """Write an interaction's band, such as "9-11 Hz"."""
+    low, high = found.bands[number]
+    return f"{low:.3g} Hz" if low == high else f"{low:.3g}-{high:.3g} Hz"
+
+
+def describe_delay(found: Interactions, number: int, between: str = " ") -> str:
+    """Write an interaction's delay with any interval, such as "20 ms [17, 23]"."""
+    text, intervals = f"{1000 * found.delays[number]:.0f} ms", found.delay_intervals
+    if intervals is None or np.isnan(intervals[number, 0]):
+        return text
+    low, high = 1000 * intervals[number]
+    return f"{text}{between}[{np.floor(low):.0f}, {np.ceil(high):.0f}]"
+
+
 def _sentence(found: Interactions, number: int) -> str:
     numbers = found.sources[number]
     first, second = (f"{numbers[i]} {_place(found, number, i)}" for i in (0, 1))
-    low, high = found.bands[number]
-    band = f"at {low:.3g} Hz" if low == high else f"at {low:.3g}-{high:.3g} Hz"
+    band = f"at {describe_band(found, number)}"
     gc, back = found.gc[number], found.gc_back[number]
     if found.directed[number]:
         text = f"Source {first} drives source {second} {band}"
-        text += f" (delay {1000 * found.delays[number]:.0f} ms, GC {gc:.2g})."
+        text += f" (delay {describe_delay(found, number)}, GC {gc:.2g})."
     elif found.feedback[number]:
         text = f"Sources {first} and {second} drive each other {band}"
         text += f" (GC {gc:.2g} and {back:.2g})."
     else:
         text = f"Sources {first} and {second} interact {band}, in no clear direction."
-    return " ".join([text, *_doubts(found, number)])
+    return " ".join([text, *doubts(found, number)])
 
 
 def _place(found: Interactions, number: int, end: int) -> str:
-    """Name an end of an interaction by its region, or by its strongest channel."""
-    region = found.regions[number][end] if found.regions else ""
-    if region and found.dipolar is not None and found.dipolar[number, end]:
-        return f"in {region}"
-    return f"near {found.peak_channels[number][end]}"
+    """Say in which region an end of an interaction lies, or near which channel."""
+    name = found.source_names[number][end]
+    return f"{'near' if name == found.peak_channels[number][end] else 'in'} {name}"
 
 
-def _doubts(found: Interactions, number: int) -> Iterator[str]:
+def doubts(found: Interactions, number: int) -> Iterator[str]:
     """Give the reasons to doubt that an interaction is one of two brain sources."""
     numbers, artefacts = found.sources[number], np.array(found.artefacts[number])
     misfits = [] if found.dipolar is None else numbers[~found.dipolar[number]]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from itertools import combinations
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..results import GroupResult, Result
+from ..results import GroupResult, Interactions, Result
 from ..results.measures import traits_of
 from ..utils.checks import check_option
 from ..utils.messages import listing, warn
@@ -30,6 +31,13 @@ def as_results(results: Any, name: str) -> list[Result]:
     several = isinstance(results, Iterable) and not isinstance(results, str)
     found = list(results) if several else [results]
     for item in found:
+        if isinstance(item, Interactions):
+            raise TypeError(
+                f"{name} holds Interactions, whose sources differ from one search to "
+                "the next. Search all subjects at once, as in find_interactions("
+                "{'sub-01': raw_1, ...}), which tests over subjects. Its get_sources() "
+                "then gives each subject the same sources to analyse and compare."
+            )
         if not isinstance(item, Result):
             raise TypeError(
                 f"{name} must hold results of granger(), spectral_granger(), "
@@ -80,10 +88,32 @@ def check_comparable(groups: dict[str, list[Result]]) -> None:
                 )
     _check_nodes(labelled)
     for name, results in groups.items():
+        _check_components(name, results)
         asked = {str(r.settings.conditions or r.settings.baseline) for r in results}
         if len(asked) > 1:
             shown = ", ".join(sorted(asked))
             warn(f"The results in {name} are of different contrasts: {shown}.")
+
+
+def numbered_components(names: list[str]) -> list[str]:
+    """Return the names that MNE gives to ICA components."""
+    return [name for name in names if re.fullmatch(r"ICA\d{3}", name)]
+
+
+def _check_components(name: str, results: list[Result]) -> None:
+    """Refuse to match ICA components by number, unless one recording has them all."""
+    records = [result.provenance for result in results]
+    one_subject = all(r.subject and r.subject == records[0].subject for r in records)
+    one_recording = len({r.epoch for r in records} - {None}) == len(records)
+    found = [numbered_components(result.names) for result in results]
+    if sum(map(bool, found)) > 1 and not (one_subject or one_recording):
+        raise ValueError(
+            f"The results in {name} have ICA components as nodes, and "
+            f"{max(found, key=len)[0]!r} is another source in each subject. For "
+            "sources that subjects share, use find_interactions({'sub-01': raw_1, ...})"
+            ". If the components do match, as from one ICA of all the data, give them "
+            "names with rename()."
+        )
 
 
 def _traits(result: Result) -> dict[str, Any]:

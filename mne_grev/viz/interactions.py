@@ -10,8 +10,10 @@ import mne
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patches import Ellipse
 
 from ..results import Interactions
+from ..results.interactions import describe_delay
 from ..utils.checks import find_names
 from .figure import BLUE, GREY, ORANGE, PLAIN, RED, finish, shorten
 from .layout import draw_brain, draw_head, frame, project, project_on_brain
@@ -20,6 +22,7 @@ _COLOURS = (BLUE, ORANGE)  # of sender and receiver
 _ROW_HEIGHT = 1.75  # inches
 # A map shows one type of channel: the first of these that has enough positions.
 _MAP_TYPES = ("eeg", "csd", "mag", "grad")
+_FADED = 0.3  # the opacity of an interaction that is not stable
 _FEWEST_SENSORS = 4  # with fewer, a map would be little but interpolation
 
 
@@ -71,8 +74,7 @@ def draw_pattern(ax: Axes, found: Interactions, pattern: np.ndarray) -> None:
 def _draw_source(ax: Axes, found: Interactions, number: int, end: int) -> None:
     draw_pattern(ax, found, found.patterns[number, end])
     misfit = found.dipolar is not None and not found.dipolar[number, end]
-    region = found.regions[number][end] if found.regions and not misfit else ""
-    place = shorten(region or found.peak_channels[number][end], 26)
+    place = shorten(found.source_names[number][end], 26)
     title = f"{found.sources[number, end]}: {place}"
     ax.set_title(title, color=_COLOURS[end], fontsize=9, pad=2, **PLAIN)
     artefact = found.artefacts[number][end]
@@ -82,9 +84,9 @@ def _draw_source(ax: Axes, found: Interactions, number: int, end: int) -> None:
 
 
 def arrow_style(found: Interactions, number: int) -> dict[str, Any]:
-    """Return an arrow with one head, two for feedback, or none if undecided."""
+    """Return an arrow with one head, two for feedback, or none if in doubt."""
     style = {"color": "0.15", "linewidth": 1.4, "shrinkA": 4, "shrinkB": 4}
-    if found.directed[number] or found.feedback[number]:
+    if found.stable[number] and (found.directed[number] or found.feedback[number]):
         return {"arrowstyle": "-|>" if found.directed[number] else "<|-|>", **style}
     return {"arrowstyle": "-", "linestyle": ":", **style}
 
@@ -99,8 +101,13 @@ def _draw_arrow(ax: Axes, found: Interactions, number: int) -> None:
     )
     label = "feedback" if found.feedback[number] else "unclear"
     if found.directed[number]:
-        label = f"{1000 * found.delays[number]:.0f} ms"
+        label = describe_delay(found, number, "\n")
+    if not found.stable[number]:
+        label = "not\nstable"
     ax.text(0.5, 0.55, label, ha="center", va="bottom", fontsize=8)
+    if found.stability is not None:
+        label = f"stability\n{found.stability[number]:.2f}"
+        ax.text(0.5, 0.44, label, ha="center", va="top", fontsize=7, color="0.35")
     ax.set_axis_off()
 
 
@@ -118,8 +125,30 @@ def _draw_spectrum(ax: Axes, found: Interactions, number: int) -> None:
     ax.spines[["top", "right"]].set_visible(False)
 
 
+def _draw_radius(
+    ax: Axes, found: Interactions, number: int, end: int, view: str
+) -> None:
+    if found.positions is None or found.position_radii is None:
+        return
+    # The view may scale its two axes differently, and drops the third.
+    steps = found.position_radii[number, end] * np.eye(4, 3, -1)
+    xy = project_on_brain(found.positions[number, end] + steps, view, found.brain_box)
+    if np.isfinite(xy).all():
+        width, height = 2 * np.linalg.norm(xy[1:] - xy[0], axis=0)
+        style: dict[str, Any] = {"color": _COLOURS[end], "alpha": 0.2, "linewidth": 0}
+        ax.add_patch(Ellipse(tuple(xy[0]), width, height, **style))
+
+
+def _fade(ax: Axes) -> None:
+    for artist in (*ax.images, *ax.lines, *ax.collections, *ax.patches):
+        artist.set_alpha(_FADED * (artist.get_alpha() or 1))
+
+
 def draw_places(ax: Axes, found: Interactions, numbers: list[int], view: str) -> None:
-    """Draw interactions on a brain outline. A source that fits no dipole is hollow."""
+    """Draw interactions on a brain outline, each source within its 95% radius.
+
+    A source that fits no dipole is hollow, and has no radius.
+    """
     assert found.positions is not None and found.dipolar is not None
     draw_brain(ax, view, found.brain_box)
     for number in numbers:
@@ -127,6 +156,8 @@ def draw_places(ax: Axes, found: Interactions, numbers: list[int], view: str) ->
         fill = np.where(found.dipolar[number], _COLOURS, "w")
         ax.scatter(xy[:, 0], xy[:, 1], 40, fill, edgecolors=_COLOURS, zorder=3)
         ax.annotate("", xy[1], xy[0], arrowprops=arrow_style(found, number))
+        for end in np.flatnonzero(found.dipolar[number]):
+            _draw_radius(ax, found, number, int(end), view)
     frame(ax, (-1.05, -1.05), (1.05, 1.05))
 
 
@@ -137,6 +168,8 @@ def plot_interactions(
     show: bool = True,
 ) -> Figure:
     """Draw a row for each interaction: two scalp maps, the spectrum and the places.
+
+    The stable interactions come first. The others are faded, and have no arrow.
 
     Parameters
     ----------
@@ -174,4 +207,6 @@ def plot_interactions(
         _draw_spectrum(row[3], found, number)
         for ax, view in zip(row[4:], views, strict=True):
             draw_places(ax, found, [number], view)
+        for ax in () if found.stable[number] else row:
+            _fade(ax)
     return finish(grid[0, 0], show)
