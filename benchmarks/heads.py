@@ -158,11 +158,11 @@ def benchmark_a(head, seed, weight=0.6, duration=180):
     return _truth(head, data, sfreq, vertices, [(0, 1), (2, 3)], lags)
 
 
-def _rhythms(rng, n_signals, n_times, sfreq):
-    """Draw AR(2) rhythms near 6, 10 or 20 Hz, with half as much pink noise."""
+def draw_rhythms(rng, n_signals, n_times, sfreq, near=(6, 10, 20)):
+    """Draw AR(2) rhythms near some frequencies, with half as much pink noise."""
     signals = rng.standard_normal((n_signals, n_times + sfreq))
     for x in signals:
-        frequency = rng.choice([6, 10, 20]) * rng.uniform(0.9, 1.1)
+        frequency = rng.choice(near) * rng.uniform(0.9, 1.1)
         radius = rng.uniform(0.93, 0.97)
         poles = [1, -2 * radius * np.cos(2 * np.pi * frequency / sfreq), radius**2]
         x[:] = signal.lfilter([1], poles, x)
@@ -176,7 +176,7 @@ def benchmark_b(head, seed, network="three links", duration=180):
     rng, sfreq, links = np.random.default_rng(seed), 200, NETWORKS[network]
     n_times = duration * sfreq
     n_rhythms = 10 + len(np.unique(links))
-    sources = _rhythms(rng, n_rhythms, n_times, sfreq)
+    sources = draw_rhythms(rng, n_rhythms, n_times, sfreq)
     lags = rng.integers(2, 9, len(links))
     for (sender, receiver), lag in zip(links, lags, strict=True):
         sent = np.roll(sources[sender], lag)

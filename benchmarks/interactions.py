@@ -1,10 +1,11 @@
 """Measure how well interacting sources are found.
 
-    python benchmarks/interactions.py DATA [--sets 20] [--tables a b null halves peers]
+    python benchmarks/interactions.py DATA [--sets 20] [--tables a b null ...]
 
 prints the tables of docs/sources.md. DATA holds the folder ``head`` that ``heads.py``
 describes, and these real recordings: ``eegmmidb/*.edf`` (PhysioNet's EEG Motor
-Movement/Imagery Dataset), ``eeglab/eeglab_data.set``, ``rest/lowpassed.edf`` and
+Movement/Imagery Dataset), ``arithmetic/sub-*_task-{rest,task}.edf`` (its EEG During
+Mental Arithmetic Tasks), ``eeglab/eeglab_data.set``, ``rest/lowpassed.edf`` and
 ``meg/sample_audvis_5s_raw.fif``, of which only the helmet is used.
 """
 
@@ -19,6 +20,7 @@ import numpy as np
 import mne_grev as grev
 
 NEAR = 0.025  # metres within which a source counts as found
+SAME = 0.8  # the cosine above which two patterns count as the same
 CAP_19 = "Fp1 Fp2 F7 F3 Fz F4 F8 T7 C3 Cz C4 T8 P7 P3 Pz P4 P8 O1 O2"
 CAP_32 = CAP_19 + " AF3 AF4 FC5 FC1 FC2 FC6 CP5 CP1 CP2 CP6 PO3 PO4 Oz"
 
@@ -50,6 +52,31 @@ class Bench:
         for file in files:
             yield file.stem, mne.io.read_raw(file, preload=True)
 
+    def arithmetic(self, task):
+        """Return each subject's 19 electrodes at "rest" or in the "task"."""
+        raws = {}
+        for file in sorted(self.folder.glob(f"arithmetic/*_task-{task}.edf")):
+            raw = mne.io.read_raw(file, preload=True, infer_types=True)
+            raw = raw.pick("eeg").drop_channels("A2-A1")
+            raws[file.name.partition("_")[0]] = raw.set_montage("colin27_1005")
+        return raws
+
+
+def cosines(found, patterns):
+    """Return the worse end's cosine with each pair of patterns, (k, n_pairs)."""
+
+    def unit(x):
+        x = x - x.mean(axis=-1, keepdims=True)
+        return x / np.linalg.norm(x, axis=-1, keepdims=True)
+
+    return np.abs(np.vecdot(unit(found.patterns)[:, None], unit(patterns))).min(axis=-1)
+
+
+def found_again(found, other):
+    """Mark the interactions whose two patterns another search has, in either order."""
+    both = np.concatenate([other.patterns, other.patterns[:, ::-1]])
+    return cosines(found, both).max(axis=1, initial=0) > SAME
+
 
 def score(found, truth, labels):
     """Count true, reported, right, exact and backwards links, and feedback.
@@ -72,6 +99,29 @@ def score(found, truth, labels):
             sum(pair in found.regions for pair in names),
             (turned.any(axis=1) & ~right.any(axis=1)).sum(),
             found.feedback.sum(),
+        ]
+    )
+
+
+def score_stability(found, truth):
+    """Count the true links that are found and stable, and the intervals that hold.
+
+    Here a link is found if both patterns are the true ones, wherever they are placed.
+    """
+    cosine = cosines(found, truth.patterns)
+    numbers, links = np.nonzero((cosine > SAME) & (cosine == cosine.max(0, initial=0)))
+    stable = found.stable[numbers]
+    n_false = found.stable.sum() - len(set(numbers[stable]))
+    numbers, links = numbers[stable], links[stable]
+    low, high = found.delay_intervals[numbers].T
+    errors = np.linalg.norm(found.positions[numbers] - truth.positions[links], axis=-1)
+    return np.array(
+        [
+            len(stable),
+            stable.sum(),
+            n_false,
+            np.sum((low <= truth.delays[links]) & (truth.delays[links] <= high)),
+            np.sum(errors <= found.position_radii[numbers]),
         ]
     )
 
@@ -100,15 +150,29 @@ def scored_rows(bench, rows):
         "Backwards",
         "Feedback",
     )
+    stability = []
     for number, (title, forward, simulate, n_sets) in enumerate(rows):
-        total = 0
+        total = recurring = 0
         for seed in range(n_sets):
             truth = simulate([number, seed, 1])
             found = grev.find_interactions(
                 truth.raw, forward=forward, labels=bench.labels, rng=0
             )
             total += score(found, truth, bench.labels)
+            recurring += score_stability(found, truth)
         row(title, n_sets, *total)
+        stability.append((title, total[0], *recurring))
+    header(
+        "Data",
+        "True",
+        "Found",
+        "Stable",
+        "Stable but not true",
+        "Delay in its interval",
+        "Ends in their radius",
+    )
+    for cells in stability:
+        row(*cells)
 
 
 def table_a(bench, n):
@@ -231,30 +295,49 @@ def table_null(bench, n):
     count("Real EEG, blocks of 2 s reversed at random", real)
 
 
-def table_halves(bench, n):
-    """Print how many directions of one half of a recording hold in the other."""
+def table_recurrence(bench, n):
+    """Print how many interactions of real EEG another search finds again."""
     header(
-        "Recording",
-        "Interactions",
-        "Directions established",
-        "Same sign in the other half",
+        "Other search",
+        "Pairs",
+        "Stable",
+        "Found again",
+        "Stable, unmarked",
+        "Found again",
+        "Not stable",
+        "Found again",
     )
-    total = 0
-    for name, raw in bench.recordings():
-        middle, counts = raw.times[-1] / 2, 0
-        halves = raw.copy().crop(0, middle), raw.copy().crop(middle)
-        for one, other in (halves, halves[::-1]):
-            found = grev.find_interactions(one, rng=0)
-            held = 0
-            if found.directed.any():
-                net = grev.check_time_reversal(found.get_sources(other)).get_data(
-                    "trgc"
-                )
-                held = np.sum(np.diagonal(net, 1)[::2][found.directed] > 0)
-            counts += np.array([len(found), found.directed.sum(), held])
-        row(name, *counts)
-        total += counts
-    row("All", *total)
+
+    def count(title, pairs):
+        total, n_pairs = 0, 0
+        for pair in pairs:
+            searches = [grev.find_interactions(raw, rng=0) for raw in pair]
+            for found, other in (searches, searches[::-1]):
+                again = found_again(found, other)
+                unmarked = np.array([not any(m) for m in found.artefacts], bool)
+                kinds = found.stable, found.stable & unmarked, ~found.stable
+                total += np.ravel([[k.sum(), (k & again).sum()] for k in kinds])
+            n_pairs += 1
+        row(title, n_pairs, *total)
+
+    def halves(raw):
+        middle = raw.times[-1] / 2
+        return raw.copy().crop(0, middle), raw.copy().crop(middle)
+
+    def referenced(raw):
+        return raw, raw.copy().set_eeg_reference([raw.ch_names[10]])
+
+    caps, rest = dict(bench.recordings()), bench.arithmetic("rest")
+    task = bench.arithmetic("task").values()
+    count("Other half, 30 to 64 channels", map(halves, caps.values()))
+    count("Other half, 19 channels at rest", map(halves, rest.values()))
+    count("Other half, 19 channels counting", map(halves, task))
+    count("Rest and counting", zip(rest.values(), task, strict=True))
+    eyes = ([caps[f"S00{i}R0{run}"] for run in (1, 2)] for i in (1, 2, 3))
+    count("Eyes open and closed", eyes)
+    delayed = [caps.pop(name) for name in list(caps) if name.startswith("S0")]
+    count("Other reference", map(referenced, [*caps.values(), *task]))
+    count("Other reference, with equipment delays", map(referenced, delayed))
 
 
 def table_peers(bench, n):
@@ -287,7 +370,7 @@ TABLES = {
     "a": table_a,
     "b": table_b,
     "null": table_null,
-    "halves": table_halves,
+    "recurrence": table_recurrence,
     "peers": table_peers,
 }
 

@@ -22,6 +22,7 @@ from ..utils.messages import logger
 from .components import principal_components
 from .description import describe
 from .dipoles import Head
+from .groups import find_groups
 from .inputs import FMAX, FMIN, Searched, UnsuitableDataError, info_of
 from .links import find_again, find_links
 from .search import Search, n_surrogates
@@ -155,9 +156,10 @@ def _search(
     spectra = cross_spectra(components)
     search = Search(spectra, alpha, np.random.default_rng(rng))
     n_blocks, floor = len(spectra.lagged), max(each.floor for each in recordings)
-    links = find_links(components, spectra, search, alpha, floor)
+    groups = find_groups(spectra, search.strongest)
+    links = find_links(groups, components, spectra, search, alpha, floor)
     by_half = [
-        find_again(components, spectra, search, alpha, floor, blocks)
+        find_again(groups, components, spectra, search, alpha, floor, blocks)
         for blocks in halves(n_blocks)
         if links
     ]

@@ -73,7 +73,7 @@ def _artefacts(
             sfreq,
             shape,
             forwardness,
-            spectra.between(source.filter[:, None])[:, 0, 0].real,
+            spectra.spectrum(source.filter),
             components.frames.freqs(sfreq),
         )
         for source, shape in zip(sources, shapes, strict=True)

@@ -21,8 +21,8 @@ _MOST_SEARCHES = 12
 _MOST_SWEEPS, _CONVERGED = 8, 1.0
 # Groups share a source if they hold patterns whose cosine is above this.
 _SAME_SOURCE = 0.8
-# The lagged part vanishes where a delay is half a period, and GC does not. So in GC, and
-# in the filters for it, all frequencies get this share of the mean weight on top.
+# The lagged part vanishes where a delay is half a period, and GC does not. So in GC,
+# and in its filters, all frequencies get this share of the mean weight on top.
 _EVEN_WEIGHT = 1.0
 # The alternating fit starts close to its answer.
 _STEPS = 6
@@ -123,15 +123,20 @@ def _merge_once(groups: list[Group], spectra: CrossSpectra) -> list[Group] | Non
     return merged
 
 
+def n_sources(groups: list[Group]) -> int:
+    """Count the sources of some groups."""
+    return sum(group.basis.shape[1] for group in groups)
+
+
 def find_groups(
     spectra: CrossSpectra,
     strongest: Callable[[np.ndarray], Candidate | None],
-    n_searches: int = _MOST_SEARCHES,
+    most_sources: int = _MOST_SOURCES,
 ) -> list[Group]:
     """Search what the groups so far leave, until ``strongest`` finds nothing."""
     groups: list[Group] = []
     total = left = spectra.lagged.sum(axis=0)
-    for _ in range(n_searches):
+    for _ in range(_MOST_SEARCHES):
         found = strongest(_remainder(groups, spectra, left))
         if found is None:
             break
@@ -139,7 +144,7 @@ def find_groups(
         groups, left = refit([*groups, new], spectra, total)
         while merged := _merge_once(groups, spectra):
             groups, left = refit(merged, spectra, total)
-        if sum(g.basis.shape[1] for g in groups) >= min(total.shape[-1], _MOST_SOURCES):
+        if n_sources(groups) >= min(total.shape[-1], most_sources):
             break
     return groups
 

@@ -216,8 +216,10 @@ def _joint_provenance(each: dict[str, Searched], left_out: list[str]) -> Provena
     records = [one.provenance for one in each.values()]
     outcomes = [(record.alignment or AlignmentRecord()).status for record in records]
     counts = {key: outcomes.count(key) for key in _ALIGNMENTS if key in outcomes}
-    tally = ", ".join(f"{status} in {count}" for status, count in counts.items())
+    tally = ", ".join(f"{key} in {count}" for key, count in counts.items())
     summary = f"Equipment delays of the {len(each)} subjects: {tally}."
+    # Delays can pass for a shared interaction only if many subjects have them.
+    status = sorted(outcomes, key=_ALIGNMENTS.index)[len(outcomes) // 4]
     steps = ["Cleaned each subject's data alone, and scaled all to the same power."]
     if left_out:
         steps.append(
@@ -230,7 +232,7 @@ def _joint_provenance(each: dict[str, Searched], left_out: list[str]) -> Provena
         steps=steps,
         duration=sum(record.duration or 0 for record in records),
         fingerprints=[digest for record in records for digest in record.fingerprints],
-        alignment=AlignmentRecord(status=next(iter(counts)), summary=summary),
+        alignment=AlignmentRecord(status=status, summary=summary),
         decim=records[0].decim,
         n_blocks=len(each),
     )

@@ -10,8 +10,8 @@ import numpy as np
 from ..core.moments import accumulate
 from ..core.products import ChannelPairs
 from .components import Components, Frames
-from .groups import Group, find_groups, refit, twin_filter
-from .network import PairMeasures, are_one_way, delay, direct_links, shorten
+from .groups import Group, find_groups, n_sources, refit, twin_filter
+from .network import BlockTest, PairMeasures, are_one_way, delay, direct_links, shorten
 from .search import Search
 from .separation import splitting, unmixing
 from .spectra import CrossSpectra
@@ -73,7 +73,7 @@ def _mixed(grams: np.ndarray, matrix: np.ndarray) -> np.ndarray:
 
 
 def _network(
-    group: Group, grams: np.ndarray, omega: np.ndarray, alpha: float
+    group: Group, grams: np.ndarray, omega: np.ndarray, test: BlockTest
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the matrix from a group's signals to its sources, and their linked pairs.
 
@@ -83,12 +83,12 @@ def _network(
     k = group.basis.shape[1]
     own = np.eye(k, grams.shape[-1])
     square = unmixing(_mixed(grams, own).sum(axis=0), omega, group.band)
-    pairs = direct_links(_mixed(grams, square @ own), alpha)
+    pairs = direct_links(_mixed(grams, square @ own), test)
     has_twin = k < grams.shape[-1]
     split = splitting(grams.sum(axis=0), square, omega) if has_twin else None
     if split is not None:
         sources = _mixed(grams, split)
-        more = direct_links(sources, alpha)
+        more = direct_links(sources, test)
         forked = len(more) == len(pairs) + 1 and np.unique(more).size == k + 1
         if forked and are_one_way(sources.sum(axis=0), more):
             return split, more
@@ -106,34 +106,36 @@ def _links(
     """Split a group into its sources, and measure the direct links among them."""
     omega, length = components.frames.omega, components.frames.length
     grams = shorten(held.grams, held.n_windows, int(_SHORTEST_MODEL * length))
-    matrix, pairs = _network(group, grams, omega, alpha)
+    test = BlockTest(alpha, bool(components.frames.per_subject))
+    matrix, pairs = _network(group, grams, omega, test)
     grams = _mixed(grams, matrix)
     filters = matrix @ np.c_[group.filters(spectra), twin].T
     sources = _sources(filters, spectra.covariance(group.band), components)
     links = []
     for pair in pairs:
-        sender, receiver = sources[pair[0]], sources[pair[1]]
-        measures = PairMeasures.of(grams[:, :, pair][..., pair], omega, group.band)
+        measures = PairMeasures.of(
+            grams[:, :, pair][..., pair], omega, group.band, test
+        )
         if measures.p_direction.argmin():
-            sender, receiver, measures = receiver, sender, measures.swapped()
-        cross = spectra.between(np.c_[sender.filter, receiver.filter])
-        lag = delay(cross, omega, held.grams.shape[1], length)
+            pair, measures = pair[::-1], measures.swapped()
+        lag = delay(grams.sum(axis=0)[:, pair][..., pair], omega, held.grams.shape[1])
+        sender, receiver = sources[pair[0]], sources[pair[1]]
         links.append(Link(sender, receiver, measures, lag, group.p_value))
     return links
 
 
 def find_links(
+    groups: list[Group],
     components: Components,
     spectra: CrossSpectra,
     search: Search,
     alpha: float,
     floor: float,
 ) -> list[Link]:
-    """Return the interactions among the sources of some components.
+    """Return the interactions among the sources of the groups that a search found.
 
     ``floor`` is the white noise that the models add, as a share of the signals' power.
     """
-    groups = find_groups(spectra, search.strongest)
     twins = [twin_filter(group, spectra) for group in groups]
     held_out = hold_out(groups, twins, components, spectra, floor)
     # A borderline find has unreliable patterns, unless its direction bears them out.
@@ -146,6 +148,7 @@ def find_links(
 
 
 def find_again(
+    groups: list[Group],
     components: Components,
     spectra: CrossSpectra,
     search: Search,
@@ -153,12 +156,12 @@ def find_again(
     floor: float,
     blocks: np.ndarray,
 ) -> list[Link]:
-    """Repeat :func:`find_links` from the start, in the blocks of this mask alone.
+    """Search and split from the start, in the blocks of this mask alone.
 
-    It takes as many pairs as the ``search`` of all blocks found, and tests none.
+    It tests nothing, and takes as many sources as the ``groups`` of all blocks have.
     """
     part, links = spectra.part(blocks), []
-    for group in find_groups(part, search.untested, search.n_found):
+    for group in find_groups(part, search.untested, n_sources(groups)):
         twin = twin_filter(group, part)
         signals = np.c_[group.filters(part), twin].T @ components.signals
         windows = Windows.of(signals, components.frames, blocks, floor)

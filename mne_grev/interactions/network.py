@@ -10,6 +10,7 @@ from ..core.fit import Fit, Reduction, criterion_curves, residual_logdets
 from ..core.models import Links, joint_model
 from ..core.significance import t_test
 from ..core.spectral import spectral_model
+from .separation import inflow_of
 
 # Imperfect filters leak a strong link into other pairs, at up to this share of it.
 _LEAK = 0.1
@@ -39,18 +40,32 @@ def shorten(grams: np.ndarray, n_windows: int, least: int) -> np.ndarray:
     return grams[:, :width, :, :width, :]
 
 
-def _leaving_out(grams: np.ndarray) -> tuple[Fit, Fit]:
-    """Fit forward and reversed models to all blocks, and then without each in turn."""
-    total = grams.sum(axis=0)
-    sets = np.concatenate([total[None], total - grams])
-    return Fit(sets), Fit(sets, reverse=True)
+@dataclass(frozen=True)
+class BlockTest:
+    """A test over blocks: a jackknife within a recording, or a t-test over subjects.
 
+    Subjects are fitted alone, since their spectra differ. Their values are skewed, as
+    GC is a square, so the t-test takes signed roots.
+    """
 
-def _above_zero(values: np.ndarray) -> np.ndarray:
-    """Return the one-sided jackknife test of a measure of :func:`_leaving_out`."""
-    n_blocks = len(values) - 1
-    error = np.sqrt((n_blocks - 1) * values[1:].var(axis=0))
-    return t_test(values[0], error, n_blocks - 1)
+    alpha: float
+    of_subjects: bool
+
+    def fits(self, grams: np.ndarray) -> tuple[Fit, Fit]:
+        """Fit forward and reversed models to all blocks, and then one for each."""
+        total = grams.sum(axis=0)
+        sets = np.concatenate(
+            [total[None], grams if self.of_subjects else total - grams]
+        )
+        return Fit(sets), Fit(sets, reverse=True)
+
+    def above_zero(self, values: np.ndarray) -> np.ndarray:
+        """Return the one-sided p-values of a measure of :meth:`fits`."""
+        dof, each = len(values) - 2, values[1:]
+        if not self.of_subjects:
+            return t_test(values[0], np.sqrt(dof * each.var(axis=0)), dof)
+        roots = np.sign(each) * np.sqrt(np.abs(each))
+        return t_test(roots.mean(axis=0), np.sqrt(roots.var(axis=0) / dof), dof)
 
 
 def are_one_way(gram: np.ndarray, pairs: np.ndarray) -> bool:
@@ -60,7 +75,7 @@ def are_one_way(gram: np.ndarray, pairs: np.ndarray) -> bool:
     return bool((back < _BACKFLOW_SHARE * there).all())
 
 
-def direct_links(grams: np.ndarray, alpha: float) -> np.ndarray:
+def direct_links(grams: np.ndarray, test: BlockTest) -> np.ndarray:
     """Return the pairs of signals, (n_links, 2), that are linked directly.
 
     Their net time-reversed GC, conditional on the other signals, is significant, or is
@@ -71,10 +86,10 @@ def direct_links(grams: np.ndarray, alpha: float) -> np.ndarray:
     if k == 2:
         return np.array([[0, 1]])
     links, mtrgc = _all_links(k), np.zeros((len(grams) + 1, k, k))
-    forward, backward = (Reduction(fit, links).gc for fit in _leaving_out(grams))
+    forward, backward = (Reduction(fit, links).gc for fit in test.fits(grams))
     mtrgc[:, *links.ends] = forward - backward
     net = mtrgc - mtrgc.mT
-    significant = _above_zero(net) < alpha / (k * (k - 1))
+    significant = test.above_zero(net) < test.alpha / (k * (k - 1))
     linked = significant & (net[0] > _LEAK * net[0].max())
     strength = np.abs(net[0]) * (linked | linked.T)
     by_a_relay = np.minimum(strength[:, :, None], strength).max(axis=1)
@@ -104,17 +119,17 @@ class PairMeasures:
 
     @classmethod
     def of(
-        cls, grams: np.ndarray, omega: np.ndarray, weights: np.ndarray
+        cls, grams: np.ndarray, omega: np.ndarray, weights: np.ndarray, test: BlockTest
     ) -> PairMeasures:
         """Measure a pair by its blocks' Gram matrices; ``weights`` are the band."""
-        links, fits = _all_links(2), _leaving_out(grams)
+        links, fits = _all_links(2), test.fits(grams)
         gc, gc_reversed = (Reduction(fit, links).gc[0, :, 0] for fit in fits)
         forward, backward = (
             spectral_model(fit.coefs, fit.ssr, links).spectral(omega)[0][:, :, 0]
             for fit in fits
         )
         in_band = (forward - backward) @ weights
-        p_values = _above_zero(in_band - in_band[:, ::-1])
+        p_values = test.above_zero(in_band - in_band[:, ::-1])
         return cls(gc, gc - gc_reversed, forward[0], p_values)
 
     def swapped(self) -> PairMeasures:
@@ -136,17 +151,18 @@ class PairMeasures:
         return bool(weaker > max(_BACKFLOW_HZ, _BACKFLOW_SHARE * stronger))
 
 
-def delay(cross: np.ndarray, omega: np.ndarray, longest: int, length: int) -> float:
-    """Return by how many samples the second signal of ``cross``, (F, 2, 2), lags.
+def delay(gram: np.ndarray, omega: np.ndarray, longest: int) -> float:
+    """Return by how many samples the second signal of a pair's Gram matrix lags.
 
     This is the peak of the generalised cross-correlation (Knapp and Carter 1976), in
-    which a frequency with the coherence c has the weight c^2 / (1 - c^2). It is
-    divided by the overlap of the frames' windows, of this ``length``, at each lag.
+    which a frequency with the coherence c has the weight c^2 / (1 - c^2). The spectra
+    are the model's, since frames would shrink the correlation at long lags.
     """
+    fit = Fit(gram)
+    transfer = np.linalg.inv(np.moveaxis(inflow_of(fit, np.eye(2), omega), -1, 0))
+    cross = transfer @ fit.ssr @ transfer.conj().mT
     coherency = cross[:, 0, 1] / np.sqrt(cross[:, 0, 0].real * cross[:, 1, 1].real)
     weighted = coherency * np.abs(coherency) / (1 + 1e-9 - np.abs(coherency) ** 2)
     lags = np.arange(_SHORTEST_DELAY, longest, _DELAY_STEP)
     correlation = np.real(np.exp(-1j * np.outer(lags, omega)) @ weighted)
-    turn = 2 * np.pi * lags / length
-    overlap = (1 - lags / length) * (2 + np.cos(turn)) / 3 + np.sin(turn) / (2 * np.pi)
-    return float(lags[np.argmax(np.abs(correlation) / overlap)])
+    return float(lags[np.argmax(np.abs(correlation))])

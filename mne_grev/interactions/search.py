@@ -139,11 +139,6 @@ class Search:
     A surrogate reverses a random half of the blocks in time, which turns the sign of
     their lagged part and changes nothing else. The statistic is the largest gain of
     all spaces, each standardised by its median and spread over the surrogates.
-
-    Attributes
-    ----------
-    n_found : int
-        The number of pairs that were significant so far.
     """
 
     def __init__(
@@ -154,7 +149,7 @@ class Search:
     ) -> None:
         everything = _Space(spectra, np.eye(spectra.power.shape[-1]), slice(None))
         self._spaces = [everything, *_rhythm_spaces(spectra)]
-        self._alpha, self._rng, self.n_found = alpha, rng, 0
+        self._alpha, self._rng = alpha, rng
         self._chance: np.ndarray | None = None
 
     def strongest(self, lagged: np.ndarray) -> Candidate | None:
@@ -168,10 +163,7 @@ class Search:
             signs = _signs(len(lagged), self._alpha, self._rng)
             self._chance = self._run(lagged, signs)[0]
         found = self._candidate(gains, planes)
-        if found.p_value > self._alpha:
-            return None
-        self.n_found += 1
-        return found
+        return found if found.p_value <= self._alpha else None
 
     def untested(self, lagged: np.ndarray) -> Candidate:
         """Return the strongest pair, significant or not, after :meth:`strongest`."""

@@ -18,7 +18,7 @@ _BACKFLOW = 4.0
 _UNLINKED = 0.8
 
 
-def _inflow(fit: Fit, whitener: np.ndarray, omega: np.ndarray) -> np.ndarray:
+def inflow_of(fit: Fit, whitener: np.ndarray, omega: np.ndarray) -> np.ndarray:
     """Return ``I - sum_l B_l exp(-i omega l)`` of the whitened signals, (k, k, F)."""
     weights = fit.coefs.reshape(fit.m, fit.order, fit.m).swapaxes(0, 1)
     weights = whitener @ weights @ np.linalg.inv(whitener)
@@ -84,7 +84,7 @@ def unmixing(gram: np.ndarray, omega: np.ndarray, weights: np.ndarray) -> np.nda
     """
     fit = Fit(gram)
     matrix = np.linalg.inv(np.linalg.cholesky(fit.ssr))
-    inflow = np.ascontiguousarray(_inflow(fit, matrix, omega))
+    inflow = np.ascontiguousarray(inflow_of(fit, matrix, omega))
     for sweep in range(_SWEEPS):
         # A quarter turn only swaps two signals. The last sweeps refine.
         reach = np.pi / 4 if sweep < _SWEEPS - 2 else np.pi / 32
@@ -109,7 +109,7 @@ def splitting(
     padded = np.eye(last + 1)
     padded[:last, :last] = matrix
     extended = np.linalg.solve(np.linalg.cholesky(padded @ fit.ssr @ padded.T), padded)
-    inflow = np.ascontiguousarray(_inflow(fit, extended, omega))
+    inflow = np.ascontiguousarray(inflow_of(fit, extended, omega))
     angles = np.linspace(0, np.pi / 2, 2 * _ANGLES, endpoint=False)
     least, best = _UNLINKED, None
     for source in range(last):

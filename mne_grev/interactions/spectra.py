@@ -31,15 +31,12 @@ class CrossSpectra:
         In one recording, ``power``. In a group it also holds how the subjects differ.
     level : ndarray, shape (n_freqs,)
         The factor that was taken out of all three.
-    n_frames : float
-        The number of frames.
     """
 
     power: np.ndarray
     lagged: np.ndarray
     noise: np.ndarray
     level: np.ndarray
-    n_frames: float
 
     @cached_property
     def precision(self) -> np.ndarray:
@@ -48,9 +45,8 @@ class CrossSpectra:
 
     def part(self, blocks: np.ndarray) -> CrossSpectra:
         """Keep the lagged part of the blocks in this mask, summed into one block."""
-        share = blocks.mean()
-        lagged = self.lagged[blocks].sum(axis=0, keepdims=True) / np.sqrt(share)
-        return replace(self, lagged=lagged, n_frames=share * self.n_frames)
+        lagged = self.lagged[blocks].sum(axis=0, keepdims=True) / np.sqrt(blocks.mean())
+        return replace(self, lagged=lagged)
 
     def covariance(self, weights: np.ndarray) -> np.ndarray:
         """Average ``power`` over the frequencies with these weights."""
@@ -78,11 +74,9 @@ class CrossSpectra:
         filters = np.linalg.solve(root.T, axes[:, ::-1])
         return ratios[::-1], np.eye(self.power.shape[-1], size) @ filters
 
-    def between(self, filters: np.ndarray) -> np.ndarray:
-        """Return ``S(f)`` of the outputs of filters (m, k), shape (n_freqs, k, k)."""
-        lagged = self.lagged.sum(axis=0) / np.sqrt(2 * self.n_frames)
-        whole = filters.T @ (self.power + 1j * lagged) @ filters
-        return self.level[:, None, None] * whole
+    def spectrum(self, weights: np.ndarray) -> np.ndarray:
+        """Return the power of a filter's output, shape (n_freqs,)."""
+        return self.level * (weights @ self.power @ weights)
 
 
 def _summed(components: Components, starts: np.ndarray, n_blocks: int) -> np.ndarray:
@@ -129,4 +123,4 @@ def cross_spectra(components: Components) -> CrossSpectra:
     level = np.exp(np.linalg.slogdet(real).logabsdet / m)[:, None, None]
     power, lagged = real / level, blocks.imag * np.sqrt(2 * len(frames.starts)) / level
     noise = _with_scatter(power, lagged) if frames.per_subject else power
-    return CrossSpectra(power, lagged, noise, level.ravel(), len(frames.starts))
+    return CrossSpectra(power, lagged, noise, level.ravel())

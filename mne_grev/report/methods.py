@@ -379,8 +379,8 @@ def describe_search(found: Interactions) -> str:
         f"Interacting sources were sought with mne-grev {version} in the "
         f"{found.n_components} strongest principal components of {len(found.ch_names)} "
         f"channels.{pooled} Pairs of spatial patterns were fitted to the imaginary "
-        "part of the "
-        f"cross-spectrum from {found.freqs[0]:.3g} to {found.freqs[-1]:.3g} Hz, to "
+        "part of the cross-spectrum from "
+        f"{found.freqs[0]:.3g} to {found.freqs[-1]:.3g} Hz, to "
         "which independent sources add nothing (Nolte et al., 2006). Each was tested "
         f"at alpha = {found.settings.alpha:g} against the same search on "
         f"{found.settings.n_permutations} surrogates, in which "
@@ -388,8 +388,8 @@ def describe_search(found: Interactions) -> str:
         "random. Senders and receivers were separated so that "
         "their innovations were uncorrelated and their links as one-way as possible. "
         f"Granger causality (Geweke, 1982) was computed on {blocks} to which the "
-        "spatial filters had not been fitted, and directions were tested by net time-reversed "
-        "Granger causality (Winkler et al., 2016)."
+        "spatial filters had not been fitted, and directions were tested by net "
+        "time-reversed Granger causality (Winkler et al., 2016)."
     )
     if found.stability is not None:
         text += (

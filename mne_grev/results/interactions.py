@@ -300,7 +300,7 @@ class Interactions(Stored):
 
     def summary(self) -> dict[str, str]:
         """Return what was found and how, as labelled lines of text."""
-        stable = np.flatnonzero(self.stable)
+        stable = np.flatnonzero(self.stable).tolist()
         kind = "interaction" if self.stability is None else "stable interaction"
         found = count(len(stable), kind if len(self) else "interaction")
         if len(stable):
