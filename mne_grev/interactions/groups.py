@@ -20,7 +20,7 @@ _MOST_SEARCHES = 12
 # is about what one free parameter adds by chance.
 _MOST_SWEEPS, _CONVERGED = 8, 1.0
 # Groups share a source if they hold patterns whose cosine is above this.
-_SAME_SOURCE = 0.8
+_SAME_SOURCE = 0.7
 # The lagged part vanishes where a delay is half a period, and GC does not. So in GC,
 # and in its filters, all frequencies get this share of the mean weight on top.
 _EVEN_WEIGHT = 1.0

@@ -158,10 +158,11 @@ def find_again(
 ) -> list[Link]:
     """Search and split from the start, in the blocks of this mask alone.
 
-    It tests nothing, and takes as many sources as the ``groups`` of all blocks have.
+    It tests nothing. It takes as many sources as the ``groups`` of all blocks have, and
+    a pair more, since in half of the data chance may come before a weak link.
     """
     part, links = spectra.part(blocks), []
-    for group in find_groups(part, search.untested, n_sources(groups)):
+    for group in find_groups(part, search.untested, n_sources(groups) + 2):
         twin = twin_filter(group, part)
         signals = np.c_[group.filters(part), twin].T @ components.signals
         windows = Windows.of(signals, components.frames, blocks, floor)

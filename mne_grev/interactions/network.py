@@ -17,6 +17,8 @@ _LEAK = 0.1
 # Noise in the sender's signal lets the receiver predict it. In simulations that
 # backflow stayed below a fifth of the link's GC, or below a GC of 1.3 over 1 Hz.
 _BACKFLOW_SHARE, _BACKFLOW_HZ = 0.2, 1.3
+# The sources of hubs and chains stay more mixed, so feedback needs a larger share.
+_FEEDBACK_SHARE = 1 / 3
 # The direction was chosen as the best of all rotations, which makes a chance finding
 # about this many times likelier than a one-sided test says.
 _ROTATIONS = 5
@@ -148,7 +150,7 @@ class PairMeasures:
     def is_feedback(self, step: float) -> bool:
         """Tell whether both ways are strong, given the frequencies' step in Hz."""
         weaker, stronger = np.sort(self.spectra.sum(axis=1)) * step
-        return bool(weaker > max(_BACKFLOW_HZ, _BACKFLOW_SHARE * stronger))
+        return bool(weaker > max(_BACKFLOW_HZ, _FEEDBACK_SHARE * stronger))
 
 
 def delay(gram: np.ndarray, omega: np.ndarray, longest: int) -> float:

@@ -8,8 +8,11 @@ import numpy as np
 
 from ..core.fit import Fit
 
-# The angles tried for each pair in each sweep, which end up under a degree apart.
-_ANGLES, _SWEEPS = 16, 6
+# The angles tried for each pair in a sweep. A quarter turn only swaps two signals, so
+# coarse sweeps reach half of that each way. Fine ones end up under a degree apart.
+_ANGLES, _COARSE, _FINE = 16, [np.pi / 4] * 4, [np.pi / 32] * 2
+# With three signals or more the sweeps can get stuck, so they have this many starts.
+_STARTS = 4
 # Other flow counts for more than flow along the links. Near 1 the split leans towards
 # a larger GC than the true one, which mixes the sources of hubs and chains.
 _BACKFLOW = 4.0
@@ -67,6 +70,25 @@ def _rotate(inflow: np.ndarray, turns: np.ndarray) -> np.ndarray:
     return (turns[:, None] @ rows.reshape(len(turns), k, k, -1)).view(complex)
 
 
+def _sweep(
+    fit: Fit,
+    matrix: np.ndarray,
+    omega: np.ndarray,
+    weights: np.ndarray,
+    reaches: list[float],
+) -> tuple[float, np.ndarray]:
+    """Turn a whitener pair by pair to one-way links; return its score, and itself."""
+    inflow = np.ascontiguousarray(inflow_of(fit, matrix, omega))
+    for reach in reaches:
+        angles = np.linspace(-reach, reach, _ANGLES, endpoint=False)
+        for pair in combinations(range(fit.m), 2):
+            turns = _turns(fit.m, pair, angles)
+            turned = _rotate(inflow, turns)
+            best = _one_way(turned, weights).argmax()
+            inflow, matrix = turned[best], turns[best] @ matrix
+    return float(_one_way(inflow, weights)), matrix
+
+
 def unmixing(gram: np.ndarray, omega: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Return the matrix, (k, k), that turns a group's signals into its sources.
 
@@ -83,18 +105,12 @@ def unmixing(gram: np.ndarray, omega: np.ndarray, weights: np.ndarray) -> np.nda
         How much each counts.
     """
     fit = Fit(gram)
-    matrix = np.linalg.inv(np.linalg.cholesky(fit.ssr))
-    inflow = np.ascontiguousarray(inflow_of(fit, matrix, omega))
-    for sweep in range(_SWEEPS):
-        # A quarter turn only swaps two signals. The last sweeps refine.
-        reach = np.pi / 4 if sweep < _SWEEPS - 2 else np.pi / 32
-        angles = np.linspace(-reach, reach, _ANGLES, endpoint=False)
-        for pair in combinations(range(fit.m), 2):
-            turns = _turns(fit.m, pair, angles)
-            turned = _rotate(inflow, turns)
-            best = _one_way(turned, weights).argmax()
-            inflow, matrix = turned[best], turns[best] @ matrix
-    return matrix
+    whitener = np.linalg.inv(np.linalg.cholesky(fit.ssr))
+    # The starts need only differ, so they are the same in every call.
+    shape = _STARTS if fit.m > 2 else 1, fit.m, fit.m
+    starts = np.linalg.qr(np.random.default_rng(0).standard_normal(shape)).Q @ whitener
+    ends = (_sweep(fit, start, omega, weights, _COARSE + _FINE) for start in starts)
+    return max(ends, key=lambda end: end[0])[1]
 
 
 def splitting(
@@ -102,8 +118,9 @@ def splitting(
 ) -> np.ndarray | None:
     """Extend an :func:`unmixing` to a last signal, if a source is then two.
 
-    That source and the last signal are turned until neither predicts the other.
-    ``gram`` has one signal more than ``matrix``, and so has the answer.
+    That source and the last signal are turned until neither predicts the other, and
+    all are then refined. ``gram`` has one signal more than ``matrix``, and so has the
+    answer.
     """
     fit, last = Fit(gram), len(matrix)
     padded = np.eye(last + 1)
@@ -118,4 +135,6 @@ def splitting(
         mutual = links[:, source, last] + links[:, last, source]
         if mutual.min() < least * mutual[0]:
             least, best = mutual.min() / mutual[0], turns[mutual.argmin()] @ extended
-    return best
+    if best is None:
+        return None
+    return _sweep(fit, best, omega, np.ones(len(omega)), _FINE)[1]

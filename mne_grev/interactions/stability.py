@@ -17,6 +17,9 @@ N_SPLITS = 4
 _SAME_PATTERN = 0.75
 # Two halves err by opposite amounts, so each split is one degree of freedom.
 _T_95 = float(special.stdtrit(N_SPLITS, 0.975))
+# Mixing that is left in the sources moves the delay in all halves alike, by up to about
+# this many samples.
+_DELAY_BIAS = 0.5
 
 
 def halves(n_blocks: int) -> np.ndarray:
@@ -105,7 +108,7 @@ class Recurrence:
         errors = [abs(match.delay) - self.link.delay for match in self.again]
         if len(errors) < N_SPLITS:
             return np.full(2, np.nan)
-        reach = _T_95 * np.sqrt(np.mean(np.square(errors)))
+        reach = _T_95 * np.sqrt(np.mean(np.square(errors))) + _DELAY_BIAS
         return np.array([max(self.link.delay - reach, 0), self.link.delay + reach])
 
     def held_out_filters(self, n_blocks: int) -> np.ndarray:
