@@ -41,6 +41,8 @@ def recording(seed, links, seconds=60):
 
 def identify(found, patterns):
     """Return the true source that each end is most like, and the worst cosine."""
+    if patterns.shape[1] >= 8:  # so many electrodes get the average reference
+        patterns = patterns - patterns.mean(axis=1, keepdims=True)
     ends = found.patterns / np.linalg.norm(found.patterns, axis=-1, keepdims=True)
     cosines = np.abs(ends @ patterns.T) / np.linalg.norm(patterns, axis=-1)
     return list(map(tuple, cosines.argmax(-1).tolist())), cosines.max(-1).min()

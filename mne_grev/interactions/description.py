@@ -50,6 +50,7 @@ def _shapes(
     """
     types, sizes = np.array(sensors.types), components.scale
     sizes = sizes / [sizes[types == kind].mean() or 1 for kind in types]
+    sizes[types == "misc"] = 1  # these have no unit in common
     patterns = np.reshape([s.pattern for s in sources], (-1, len(components.signals)))
     shapes = patterns @ components.loadings * sizes
     for rows in sensors.averaged:

@@ -72,6 +72,11 @@ def _mixed(grams: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     return np.einsum("ia,klamb,jb->klimj", matrix, grams, matrix, optimize=True)
 
 
+def _twin(group: Group, spectra: CrossSpectra, frames: Frames) -> np.ndarray:
+    """Seek a twin in one recording only: a pattern that varies by subject mimics it."""
+    return group.basis[:, :0] if frames.per_subject else twin_filter(group, spectra)
+
+
 def _network(
     group: Group, grams: np.ndarray, omega: np.ndarray, test: BlockTest
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -136,7 +141,7 @@ def find_links(
 
     ``floor`` is the white noise that the models add, as a share of the signals' power.
     """
-    twins = [twin_filter(group, spectra) for group in groups]
+    twins = [_twin(group, spectra, components.frames) for group in groups]
     held_out = hold_out(groups, twins, components, spectra, floor)
     # A borderline find has unreliable patterns, unless its direction bears them out.
     return [
@@ -163,7 +168,7 @@ def find_again(
     """
     part, links = spectra.part(blocks), []
     for group in find_groups(part, search.untested, n_sources(groups) + 2):
-        twin = twin_filter(group, part)
+        twin = _twin(group, part, components.frames)
         signals = np.c_[group.filters(part), twin].T @ components.signals
         windows = Windows.of(signals, components.frames, blocks, floor)
         links += _links(group, twin, windows, components, part, alpha)

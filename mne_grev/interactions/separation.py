@@ -13,9 +13,10 @@ from ..core.fit import Fit
 _ANGLES, _COARSE, _FINE = 16, [np.pi / 4] * 4, [np.pi / 32] * 2
 # With three signals or more the sweeps can get stuck, so they have this many starts.
 _STARTS = 4
-# Other flow counts for more than flow along the links. Near 1 the split leans towards
-# a larger GC than the true one, which mixes the sources of hubs and chains.
-_BACKFLOW = 4.0
+# Other flow counts for this much more than flow along the links, times the number of
+# links. At 1 the split leans towards a larger GC than the true one, most of all in hubs
+# and chains; far above, noise in the sensors misleads it.
+_BACKFLOW = 1.3
 # Two signals may be two sources if turning them leaves at most this share of what
 # links them. Background that both filters pass keeps them linked, so it is lenient.
 _UNLINKED = 0.8
@@ -51,8 +52,9 @@ def _one_way(inflow: np.ndarray, weights: np.ndarray) -> np.ndarray:
     there, back = shares[..., rows, columns, :], shares[..., columns, rows, :]
     stronger = np.sqrt(np.maximum(there, back) @ weights)
     weaker = np.sqrt(np.minimum(there, back) @ weights)
-    links = np.sort(stronger)[..., 1 - inflow.shape[-2] :].sum(axis=-1)
-    return links - _BACKFLOW * (np.sum(stronger + weaker, axis=-1) - links)
+    n_links = inflow.shape[-2] - 1
+    links = np.sort(stronger)[..., -n_links:].sum(axis=-1)
+    return links - _BACKFLOW * n_links * (np.sum(stronger + weaker, axis=-1) - links)
 
 
 def _turns(k: int, pair: tuple[int, int], angles: np.ndarray) -> np.ndarray:

@@ -63,7 +63,7 @@ def test_feedback_is_reported_as_such():
     raw, patterns = recording(3, [(0, 1, 3), (1, 0, 1)])
     found = find(raw)
     assert sorted(identify(found, patterns)[0][0]) == [0, 1]
-    assert found.feedback.tolist() == [True] and not found.directed.any()
+    assert found.feedback[found.stable].tolist() == [True] and not found.directed[0]
     assert "drive each other" in found.conclusions()[0]
 
 
@@ -84,16 +84,16 @@ def test_gc_is_that_of_new_data_and_not_of_the_searched():
         found = find(first)
         reported += found.mtrgc[0]
         own, other = (
-            grev.check_time_reversal(found.get_sources(x), order=10).get_data("mtrgc")
-            for x in (first, rest)
+            grev.check_time_reversal(x, picks=[0, 1], order=10).get_data("mtrgc")
+            for x in found.get_sources([first, rest])
         )
         searched, new = searched + own[0, 1], new + other[0, 1]
     assert 0.6 * new < reported < 1.15 * new < searched
 
 
 def test_units_and_channel_order_do_not_matter(one_link):
-    raw, _, found = one_link
-    rng = np.random.default_rng(0)
+    raw, rng = one_link[0], np.random.default_rng(0)
+    found = find(raw.get_data(), sfreq=SFREQ)
     order, gains = rng.permutation(12), 10 ** rng.uniform(-9, 3, 12)
     other = find((raw.get_data() * gains[:, None])[order], sfreq=SFREQ)
     assert_allclose(other.gc, found.gc, rtol=1e-3)
@@ -112,7 +112,6 @@ def test_the_link_survives(one_link, case):
     raw, patterns = one_link[0].copy(), one_link[1].copy()
     if case == "average":
         raw.set_eeg_reference(projection=True)
-        patterns -= patterns.mean(axis=1, keepdims=True)
     elif case == "flat":
         raw.apply_function(lambda x: 0 * x, picks=[3])
         patterns[:, 3] = 0

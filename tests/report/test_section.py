@@ -2,6 +2,7 @@ import base64
 import io
 import re
 from html import escape, unescape
+from pathlib import Path
 
 import matplotlib.pyplot as plt
 import mne
@@ -14,8 +15,10 @@ from viz.drawn import HOSTILE, numbered
 
 from mne_grev.report import add_to_report
 from mne_grev.report.section import provenance_rows, strongest_links
-from mne_grev.results import Interactions
+from mne_grev.results.reader import read_granger
 from mne_grev.stats.comparison import compare
+
+RELEASED = Path(__file__).parents[1] / "results/data"
 
 
 class Diagnosis:
@@ -48,39 +51,24 @@ def test_a_saved_report_holds_everything_as_text(tmp_path):
     assert not re.search("<td>(None|nan)</td>", html)
 
 
-class OneInteraction(Interactions):
-    def __init__(self):
-        self.sources = np.array([[0, 1]])
-
-    def conclusions(self):
-        return ["<q>A</q> drives B."]
-
-    def methods(self):
-        return "Sources were searched for."
-
-    def to_data_frame(self):
-        return pd.DataFrame({"gc_back": [0.12]})
-
-    def plot(self, show):
-        return plt.figure(figsize=(1, 1))
-
-
 def test_conclusions_come_before_any_figure():
     alignment = {"status": "unresolved", "summary": "Two amplifiers disagree."}
     check = amend(make_check(names=numbered(2)), alignment=alignment, unstable=["n9"])
     report = mne.Report(image_format="png")
-    extras = {"interactions": OneInteraction(), "warnings": ["<i>sub-05</i> is out."]}
+    found = read_granger(RELEASED / "format-2-interactions-grev.h5")
+    found.peak_channels = [["<q>A</q>", "B"]]
+    extras = {"interactions": found, "warnings": ["<i>sub-05</i> is out."]}
     check.add_to_report(report, diagnosis=Diagnosis(), **extras)
     html = "".join(report.html)
     opening = html[: html.index("<img")]
     boxes = dict(re.findall(r"alert-(\w+) .*?<ul>(.*?)</ul>", opening))
-    assert escape("<q>A</q> drives B.") in boxes["success"]
+    assert escape("<q>A</q> drives source 1 near B") in boxes["success"]
     for text in ("Two amplifiers", "'n9'", "ADF: <u>Fz</u>", "<i>sub-05</i>"):
         assert escape(text) in boxes["warning"]
     assert f"Undecided: {check.undecided.sum()}" in boxes["primary"]
     assert escape("Cut <x>.") in boxes["info"]
-    assert "<th>GC back</th>" in html
-    assert "Sources were searched for." in html and not plt.get_fignums()
+    assert "<th>GC (back)</th>" in html and "<q>" not in html
+    assert "Interacting sources were sought" in html and not plt.get_fignums()
 
 
 def test_a_second_result_gets_its_own_section():
