@@ -28,7 +28,7 @@ def draw(figure, raw, forward, title, truth=None):
     shown = [
         i
         for i in range(len(found))
-        if found.directed[i] and not any(found.artefacts[i])
+        if found.stable[i] and found.directed[i] and not any(found.artefacts[i])
     ]
     shown = shown[:MOST_SHOWN]
     figure.suptitle(title, fontweight="bold")

@@ -26,7 +26,8 @@ at_sensors.plot_graph(links="confirmed", show=False)
 
 # %%
 # The search needs no head model. With one, here a sphere that is fitted to the montage,
-# each source also gets a position.
+# each source also gets a position. The stability is the share of halves of the data
+# that show the interaction again, and brackets and discs are 95% intervals.
 
 found = grev.find_interactions(raw, forward="sphere", rng=0)
 print(found)

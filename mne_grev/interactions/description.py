@@ -83,8 +83,8 @@ def _artefacts(
 
 
 def _channel_near(pole: int, place: Place | None, sensors: Sensors) -> str:
-    """Name the channel over a source's dipole if that fits, or else its focal pole."""
-    if place is None or not place.fits or sensors.positions is None:
+    """Name the channel over a source's place if that is known, or else its focal pole."""
+    if place is None or not place.is_known or sensors.positions is None:
         return sensors.names[pole]
     distances = np.linalg.norm(sensors.positions - place.position, axis=1)
     usable = (np.array(sensors.types) == sensors.types[pole]) & np.isfinite(distances)

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..io.atlas import SourceSpace
 from ..io.head_models import check_forward
-from ..results.interactions import DIPOLAR
+from ..results.interactions import DIPOLAR, VAGUE
 from .components import Components
 from .links import Source
 from .stability import N_SPLITS
@@ -48,9 +48,9 @@ class Place:
     region: str
 
     @property
-    def fits(self) -> bool:
-        """Whether the dipole explains enough of the pattern to be believed."""
-        return self.goodness_of_fit >= DIPOLAR
+    def is_known(self) -> bool:
+        """Whether the dipole explains enough, and stays close enough, to give a name."""
+        return self.goodness_of_fit >= DIPOLAR and not self.radius > VAGUE
 
 
 def _in_a_sphere(info: mne.Info) -> np.ndarray:

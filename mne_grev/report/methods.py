@@ -393,9 +393,10 @@ def describe_search(found: Interactions) -> str:
     )
     if found.stability is not None:
         text += (
-            f" The search was repeated in eight halves of the {blocks}. An interaction "
-            "counted as stable if seven or more showed the same two patterns and any "
-            "same direction, and the halves' spread gave its 95% intervals."
+            " The search was repeated in eight halves of the "
+            f"{'subjects' if found.subjects else 'data'}. An interaction counted as "
+            "stable if seven or more showed the same two patterns and any same "
+            "direction, and the halves' spread gave its 95% intervals."
         )
     if found.positions is not None:
         text += " Each source was placed at the dipole that explained its pattern best."

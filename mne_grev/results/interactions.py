@@ -25,6 +25,8 @@ _ENDS = ("sender", "receiver")
 STABLE = 0.8
 # A dipole fits a source if it explains this share of the whitened pattern.
 DIPOLAR = 0.5
+# A place with a larger radius than this, in metres, is too vague to name a source.
+VAGUE = 0.04
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -70,7 +72,8 @@ class Interactions(Stored):
     delay_intervals : ndarray, shape (k, 2) | None
         Their 95% intervals, or NaN if most halves did not show the interaction.
     peak_channels : list of [str, str]
-        The channel over each source's dipole if one fits, or else at its focal pole.
+        The channel over each source's dipole, if one fits with a radius of up to 40 mm,
+        or else the channel at its focal pole.
     artefacts : list of [str, str]
         "heart", "eye" or "muscle" for a source that looks like one, "equipment" for a
         link that is as fast as an equipment delay of this recording, or else "".
@@ -183,12 +186,15 @@ class Interactions(Stored):
 
     @property
     def source_names(self) -> list[list[str]]:
-        """Each source's region if a dipole fits it, or else its ``peak_channels``."""
+        """Each source's region if its place is known, or else its ``peak_channels``."""
         if self.regions is None or self.dipolar is None:
             return self.peak_channels
         regions = np.array(self.regions, str).reshape(-1, 2)
         channels = np.array(self.peak_channels, str).reshape(-1, 2)
-        return np.where(self.dipolar & (regions != ""), regions, channels).tolist()
+        radii = self.position_radii
+        vague = np.zeros_like(self.dipolar) if radii is None else radii > VAGUE
+        placed = self.dipolar & ~vague & (regions != "")
+        return np.where(placed, regions, channels).tolist()
 
     def get_sources(self, inst: Any) -> Any:
         """Compute the sources' time courses in a recording with the same channels.

@@ -136,7 +136,8 @@ def _draw_radius(
     if np.isfinite(xy).all():
         width, height = 2 * np.linalg.norm(xy[1:] - xy[0], axis=0)
         style: dict[str, Any] = {"color": _COLOURS[end], "alpha": 0.2, "linewidth": 0}
-        ax.add_patch(Ellipse(tuple(xy[0]), width, height, **style))
+        # As an artist, a large disc leaves the limits of the axes alone.
+        ax.add_artist(Ellipse(tuple(xy[0]), width, height, **style))
 
 
 def _fade(ax: Axes) -> None:

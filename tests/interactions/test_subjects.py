@@ -28,7 +28,7 @@ def study(seed, n_subjects=8, shared=True, seconds=20):
 
 @pytest.fixture(scope="module")
 def group():
-    raws, common = study(0, 10)
+    raws, common = study(0, 12)
     return raws, common, grev.find_interactions(raws, rng=0)
 
 
@@ -38,7 +38,7 @@ def test_the_shared_link_is_found_and_no_subjects_own(group):
     assert ends == [(0, 1)] and cosine > 0.95
     assert found.directed.all() and found.stable.all() and found.subjects == list(raws)
     assert found.delay_intervals[0, 0] < 0.03 < found.delay_intervals[0, 1]
-    assert "shared by 10 subjects" in repr(found) and "10 subjects" in found.methods()
+    assert "shared by 12 subjects" in repr(found) and "12 subjects" in found.methods()
 
 
 def test_links_of_single_subjects_are_seldom_shared():
@@ -73,8 +73,9 @@ def test_held_out_filters_do_not_know_the_subjects_direction(group):
     raws, _, found = group
     turned = raws | {"sub-3": as_raw(1e5 * raws["sub-3"].get_data()[:, ::-1])}
     other = grev.find_interactions(turned, rng=0)
-    change = np.abs(other.held_out_filters - found.held_out_filters).max(axis=(1, 2, 3))
-    assert change[3] < np.delete(change, 3).min() / 10
+    before, after = (np.abs(each.held_out_filters) for each in (found, other))
+    change = np.abs(after - before).max(axis=(1, 2, 3))
+    assert change[3] < np.median(change) / 100
 
 
 def test_each_subject_loses_the_equipment_delays(group):
