@@ -83,7 +83,7 @@ def _artefacts(
 
 
 def _channel_near(pole: int, place: Place | None, sensors: Sensors) -> str:
-    """Name the channel over a source's place if that is known, or else its focal pole."""
+    """Name the channel over a source's known place, or else at its focal pole."""
     if place is None or not place.is_known or sensors.positions is None:
         return sensors.names[pole]
     distances = np.linalg.norm(sensors.positions - place.position, axis=1)

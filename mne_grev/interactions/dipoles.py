@@ -49,7 +49,7 @@ class Place:
 
     @property
     def is_known(self) -> bool:
-        """Whether the dipole explains enough, and stays close enough, to give a name."""
+        """Whether the dipole explains enough, and moves little enough, for a name."""
         return self.goodness_of_fit >= DIPOLAR and not self.radius > VAGUE
 
 

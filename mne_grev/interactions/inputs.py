@@ -25,6 +25,8 @@ FMIN, FMAX = 1.0, 45.0
 _RATE, _OVERSAMPLING = 160.0, 3.5
 # A frame lasts a second, or as long as the epochs, and has at least this many samples.
 _SHORTEST_FRAME = 16
+# This many samples tell whether a subject has two independent signals.
+_RANK_SAMPLES = 256
 # The outcomes of the search for equipment delays, from the most doubtful down.
 _ALIGNMENTS = ("unresolved", "corrected", "none found", "not checked")
 
@@ -173,6 +175,14 @@ def _check_subject(name: str, one: Searched, earlier: dict[str, Searched]) -> No
             f"Subject {name!r} has the ICA components {listing(components, 2)}, whose "
             "numbers mean something else in each subject. Pass the sensors' data, as "
             "ica.apply(raw) gives them."
+        )
+    (recording,) = one.recordings
+    start, stop = recording.longest
+    sample = one.sensors.reader(recording)(start, min(stop, start + _RANK_SAMPLES))
+    if np.linalg.matrix_rank(sample) < 2:
+        raise UnsuitableDataError(
+            f"The channels of subject {name!r} are flat or copies of one. Leave that "
+            "subject out."
         )
     for other_name, other in earlier.items():
         both = f"The subjects {other_name!r} and {name!r}"

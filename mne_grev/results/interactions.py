@@ -231,9 +231,10 @@ class Interactions(Stored):
             return [self._sources(run, subject) for run in inst]
         names = [f"{end} {number}" for number in range(len(self)) for end in _ENDS]
         filters, channels, record = self.filters, self.ch_names, self.provenance
+        is_searched = self.subjects and shares_data(inst, channels, record.fingerprints)
         if subject in self.subjects and self.held_out_filters is not None:
             filters = self.held_out_filters[self.subjects.index(subject)]
-        elif self.subjects and shares_data(inst, channels, record.fingerprints):
+        elif is_searched:
             warn(
                 "The filters were fitted to these data, so tests on them favour the "
                 "interactions. Pass a mapping by the subjects' names, as to "
@@ -311,11 +312,11 @@ class Interactions(Stored):
         found = count(len(stable), kind if len(self) else "interaction")
         if len(stable):
             found += f" among {self.sources[stable].max() + 1} sources"
-        if self.subjects:
-            found += f", shared by {len(self.subjects)} subjects"
+            found += f", shared by {len(self.subjects)} subjects" * bool(self.subjects)
         lines = {str(number): _sentence(self, number) for number in stable}
         lines["Not stable"] = "" if self.stable.all() else _others(self)
-        searched = (
+        subjects = f"{len(self.subjects)} subjects, " * bool(self.subjects)
+        searched = subjects + (
             f"{self.n_components} components of {len(self.ch_names)} channels, "
             f"{self.freqs[0]:.3g} to {self.freqs[-1]:.3g} Hz, "
             f"alpha {self.settings.alpha}"

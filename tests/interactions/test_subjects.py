@@ -13,7 +13,7 @@ from mne_grev.interactions.search import _signs
 
 
 def study(seed, n_subjects=8, shared=True, seconds=20):
-    """Sources 0 and 1 are alike in all. Each subject has as strong a link of its own."""
+    """Sources 0 and 1 are alike in all. Each also has a link of its own."""
     rng, raws = np.random.default_rng(seed), {}
     common = rng.standard_normal((2, 12))
     for number in range(n_subjects):
@@ -66,6 +66,8 @@ def test_a_searched_subject_gets_the_filters_of_the_others(group):
     assert_allclose(out["new"].get_data(), found.filters[0] @ new.get_data(), atol=1e-8)
     with pytest.warns(RuntimeWarning, match="fitted to these data"):
         found.get_sources(raw.copy().crop(2))
+    with pytest.raises(ValueError, match="lacks the channels"):
+        found.get_sources({"sub-3": raw.copy().pick([0, 1])})
 
 
 def test_held_out_filters_do_not_know_the_subjects_direction(group):
@@ -121,6 +123,7 @@ def as_components(raw):
         (lambda raws: raws["sub-1"].copy().crop(0, 5), "Subject 'sub-1'.*11 s"),
         (lambda raws: raws["sub-0"].copy().crop(3), "'sub-0' and 'sub-1' share data"),
         (lambda raws: raws["sub-1"].copy().rename_channels(str.lower), "in common"),
+        (lambda raws: as_raw(raws["sub-1"].get_data([5]) * np.ones((12, 1))), "copies"),
         (lambda raws: as_components(raws["sub-1"]), "ICA components"),
     ],
 )
@@ -147,7 +150,7 @@ def test_what_differs_between_subjects_is_not_matched(group, combine):
         combine([found, found])
     checks = [
         grev.check_time_reversal(as_components(raw), picks=[10, 11], order=3)
-        for raw in raws.values()
+        for raw in list(raws.values())[:8]
     ]
     with pytest.raises(ValueError, match="'ICA010' is another source in each subject"):
         combine(checks)
