@@ -39,8 +39,9 @@ def draw(figure, raw, forward, title, truth=None):
     )
     left.suptitle(f"{check.confirmed.sum():,} confirmed sensor links", fontsize=11)
 
-    some = f"{len(shown)} of " * (len(shown) < len(found))
-    middle.suptitle(f"{some}{len(found)} interactions", fontsize=11)
+    n_stable = found.stable.sum()
+    some = f"{len(shown)} of " * int(len(shown) < n_stable)
+    middle.suptitle(f"{some}{n_stable} stable interactions", fontsize=11)
     rows = middle.subplots(len(shown), 3, width_ratios=[1, 0.6, 1], squeeze=False)
     for number, (sender, between, receiver) in zip(shown, rows, strict=True):
         draw_pattern(sender, found, found.patterns[number, 0])
@@ -62,8 +63,8 @@ def draw(figure, raw, forward, title, truth=None):
     if truth is not None:
         xy = project_on_brain(truth.reshape(-1, 3), "top", found.brain_box)
         brain.plot(*xy.T, "k+", label="True", zorder=4)
-    if not found.dipolar[shown].all():
-        brain.plot([], [], "o", color="0.4", fillstyle="none", label="No dipole fits")
+    if not found.placed[shown].all():
+        brain.plot([], [], "o", color="0.4", fillstyle="none", label="Place not known")
     right.legend(
         loc="outside lower center",
         ncols=3,

@@ -166,6 +166,13 @@ class Interactions(Stored):
         fit = self.goodness_of_fit
         return None if fit is None else fit >= DIPOLAR
 
+    @property
+    def placed(self) -> np.ndarray | None:
+        """Whether each source is dipolar with a radius of up to 40 mm, shape (k, 2)."""
+        if self.dipolar is None or self.position_radii is None:
+            return self.dipolar
+        return self.dipolar & ~(self.position_radii > VAGUE)
+
     def _strength(self) -> np.ndarray:
         """Return the net GC by frequency, or the total where there is no direction."""
         there, back = self.spectra[:, 0], self.spectra[:, 1]
@@ -186,15 +193,12 @@ class Interactions(Stored):
 
     @property
     def source_names(self) -> list[list[str]]:
-        """Each source's region if its place is known, or else its ``peak_channels``."""
-        if self.regions is None or self.dipolar is None:
+        """Each source's region if it is ``placed``, or else its ``peak_channels``."""
+        if self.regions is None or self.placed is None:
             return self.peak_channels
         regions = np.array(self.regions, str).reshape(-1, 2)
         channels = np.array(self.peak_channels, str).reshape(-1, 2)
-        radii = self.position_radii
-        vague = np.zeros_like(self.dipolar) if radii is None else radii > VAGUE
-        placed = self.dipolar & ~vague & (regions != "")
-        return np.where(placed, regions, channels).tolist()
+        return np.where(self.placed & (regions != ""), regions, channels).tolist()
 
     def get_sources(self, inst: Any) -> Any:
         """Compute the sources' time courses in a recording with the same channels.

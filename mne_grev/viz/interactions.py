@@ -78,7 +78,9 @@ def _draw_source(ax: Axes, found: Interactions, number: int, end: int) -> None:
     title = f"{found.sources[number, end]}: {place}"
     ax.set_title(title, color=_COLOURS[end], fontsize=9, pad=2, **PLAIN)
     artefact = found.artefacts[number][end]
-    doubt = f"{artefact}?" if artefact else "no dipole fits" * misfit
+    vague = found.placed is not None and not found.placed[number, end]
+    doubt = "no dipole fits" if misfit else "place is vague" * vague
+    doubt = f"{artefact}?" if artefact else doubt
     where: dict[str, Any] = {"ha": "center", "va": "top", "transform": ax.transAxes}
     ax.text(0.5, 0.03, doubt, color=RED, fontsize=8, **where)
 
@@ -136,7 +138,7 @@ def _draw_radius(
     if np.isfinite(xy).all():
         width, height = 2 * np.linalg.norm(xy[1:] - xy[0], axis=0)
         style: dict[str, Any] = {"color": _COLOURS[end], "alpha": 0.2, "linewidth": 0}
-        # As an artist, a large disc leaves the limits of the axes alone.
+        # As an artist, the disc leaves the limits of the axes alone.
         ax.add_artist(Ellipse(tuple(xy[0]), width, height, **style))
 
 
@@ -148,16 +150,16 @@ def _fade(ax: Axes) -> None:
 def draw_places(ax: Axes, found: Interactions, numbers: list[int], view: str) -> None:
     """Draw interactions on a brain outline, each source within its 95% radius.
 
-    A source that fits no dipole is hollow, and has no radius.
+    A source that fits no dipole, or whose place is vague, is hollow and has no radius.
     """
-    assert found.positions is not None and found.dipolar is not None
+    assert found.positions is not None and found.placed is not None
     draw_brain(ax, view, found.brain_box)
     for number in numbers:
         xy = project_on_brain(found.positions[number], view, found.brain_box)
-        fill = np.where(found.dipolar[number], _COLOURS, "w")
+        fill = np.where(found.placed[number], _COLOURS, "w")
         ax.scatter(xy[:, 0], xy[:, 1], 40, fill, edgecolors=_COLOURS, zorder=3)
         ax.annotate("", xy[1], xy[0], arrowprops=arrow_style(found, number))
-        for end in np.flatnonzero(found.dipolar[number]):
+        for end in np.flatnonzero(found.placed[number]):
             _draw_radius(ax, found, number, int(end), view)
     frame(ax, (-1.05, -1.05), (1.05, 1.05))
 
