@@ -19,8 +19,11 @@ _MOST_SEARCHES = 12
 # A fit ends when a sweep over the groups adds less than this to the gain of each, which
 # is about what one free parameter adds by chance.
 _MOST_SWEEPS, _CONVERGED = 8, 1.0
-# Groups share a source if they hold patterns whose cosine is above this.
-_SAME_SOURCE = 0.7
+# Groups share a source if they hold patterns whose cosine is above a limit. Chance
+# gives higher cosines among fewer components, so it falls between these counts of them.
+_COMPONENTS, _SAME_SOURCE = (20, 30), (0.8, 0.7)
+# A group of more sources than this is close to any pattern, and would take in all.
+_LARGEST_GROUP = 5
 # The lagged part vanishes where a delay is half a period, and GC does not. So in GC,
 # and in its filters, all frequencies get this share of the mean weight on top.
 _EVEN_WEIGHT = 1.0
@@ -105,7 +108,8 @@ def _remainder(
 
 def _merge_once(groups: list[Group], spectra: CrossSpectra) -> list[Group] | None:
     """Merge the two groups that share a source most clearly, if any do."""
-    best, merged = _SAME_SOURCE, None
+    best = limit = np.interp(spectra.power.shape[-1], _COMPONENTS, _SAME_SOURCE)
+    merged = None
     for first, second in combinations(groups, 2):
         weights = np.sum([g.weights / g.weights.sum() for g in (first, second)], axis=0)
         root = np.linalg.cholesky(spectra.covariance(weights))
@@ -114,8 +118,8 @@ def _merge_once(groups: list[Group], spectra: CrossSpectra) -> list[Group] | Non
         ]
         axes, lengths, _ = np.linalg.svd(np.hstack(spans), full_matrices=False)
         # Two unit vectors at an angle t give the singular values sqrt(1 +- cos t).
-        if (cosine := lengths[0] ** 2 - 1) > best:
-            basis = root @ axes[:, lengths**2 > 1 - _SAME_SOURCE]
+        cosine, basis = lengths[0] ** 2 - 1, root @ axes[:, lengths**2 > 1 - limit]
+        if cosine > best and basis.shape[1] <= _LARGEST_GROUP:
             p_value = max(first.p_value, second.p_value)
             both = Group(basis, np.eye(len(basis)), weights, p_value)
             others = [g for g in groups if g is not first and g is not second]
