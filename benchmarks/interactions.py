@@ -335,8 +335,9 @@ def table_recurrence(bench, n):
     count("Rest and counting", zip(rest.values(), task, strict=True))
     eyes = ([caps[f"S00{i}R0{run}"] for run in (1, 2)] for i in (1, 2, 3))
     count("Eyes open and closed", eyes)
-    delayed = [caps.pop(name) for name in list(caps) if name.startswith("S0")]
-    count("Other reference", map(referenced, [*caps.values(), *task]))
+    sound = [caps[name] for name in ("eeglab_data", "lowpassed")]
+    delayed = [caps[f"S00{i}R02"] for i in (1, 2, 3)]
+    count("Other reference", map(referenced, sound))
     count("Other reference, with equipment delays", map(referenced, delayed))
 
 
