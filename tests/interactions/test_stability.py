@@ -20,11 +20,11 @@ def find(data, **keywords):
 
 @pytest.fixture(scope="module")
 def passing():
-    """A weak link that lasts, and a strong one in the first third of the recording."""
+    """A weak link that lasts, and a strong one in the first sixth of the recording."""
     rng = np.random.default_rng(0)
     signals = sources(rng, [])
     signals[1] += 0.4 * np.roll(signals[0], 3)
-    signals[3, :2000] += 2 * np.roll(signals[2], 5)[:2000]
+    signals[3, :1000] += 3 * np.roll(signals[2], 5)[:1000]
     raw, patterns = mix(rng, signals)
     return find(raw), patterns
 
