@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
 
-from .search import Search
+from .search import Candidate
 from .spectra import CrossSpectra
 from .terms import Term
 
@@ -18,10 +19,13 @@ _MOST_SEARCHES = 12
 # A fit ends when a sweep over the groups adds less than this to the gain of each, which
 # is about what one free parameter adds by chance.
 _MOST_SWEEPS, _CONVERGED = 8, 1.0
-# Groups share a source if they hold patterns whose cosine is above this.
-_SAME_SOURCE = 0.8
-# The lagged part vanishes where a delay is half a period, and GC does not. So in GC all
-# frequencies get this share of the mean weight on top of their own.
+# Groups share a source if they hold patterns whose cosine is above a limit. Chance
+# gives higher cosines among fewer components, so it falls between these counts of them.
+_COMPONENTS, _SAME_SOURCE = (20, 30), (0.8, 0.7)
+# A group of more sources than this is close to any pattern, and would take in all.
+_LARGEST_GROUP = 5
+# The lagged part vanishes where a delay is half a period, and GC does not. So in GC,
+# and in its filters, all frequencies get this share of the mean weight on top.
 _EVEN_WEIGHT = 1.0
 # The alternating fit starts close to its answer.
 _STEPS = 6
@@ -55,7 +59,7 @@ class Group:
 
     def filters(self, spectra: CrossSpectra) -> np.ndarray:
         """Return filters, (m, k), that pass each pattern and little else."""
-        dual = np.linalg.solve(spectra.covariance(self.weights), self.basis)
+        dual = np.linalg.solve(spectra.covariance(self.band), self.basis)
         return dual @ np.linalg.inv(self.basis.T @ dual)
 
 
@@ -87,7 +91,7 @@ def refit(
         replace(group, basis=term.basis, weights=term.excess + 1e-9)
         for group, term in zip(groups, terms, strict=True)
     ]
-    return groups, spectra.power @ left @ spectra.power
+    return groups, spectra.noise @ left @ spectra.noise
 
 
 def _remainder(
@@ -104,7 +108,8 @@ def _remainder(
 
 def _merge_once(groups: list[Group], spectra: CrossSpectra) -> list[Group] | None:
     """Merge the two groups that share a source most clearly, if any do."""
-    best, merged = _SAME_SOURCE, None
+    best = limit = np.interp(spectra.power.shape[-1], _COMPONENTS, _SAME_SOURCE)
+    merged = None
     for first, second in combinations(groups, 2):
         weights = np.sum([g.weights / g.weights.sum() for g in (first, second)], axis=0)
         root = np.linalg.cholesky(spectra.covariance(weights))
@@ -113,8 +118,8 @@ def _merge_once(groups: list[Group], spectra: CrossSpectra) -> list[Group] | Non
         ]
         axes, lengths, _ = np.linalg.svd(np.hstack(spans), full_matrices=False)
         # Two unit vectors at an angle t give the singular values sqrt(1 +- cos t).
-        if (cosine := lengths[0] ** 2 - 1) > best:
-            basis = root @ axes[:, lengths**2 > 1 - _SAME_SOURCE]
+        cosine, basis = lengths[0] ** 2 - 1, root @ axes[:, lengths**2 > 1 - limit]
+        if cosine > best and basis.shape[1] <= _LARGEST_GROUP:
             p_value = max(first.p_value, second.p_value)
             both = Group(basis, np.eye(len(basis)), weights, p_value)
             others = [g for g in groups if g is not first and g is not second]
@@ -122,19 +127,28 @@ def _merge_once(groups: list[Group], spectra: CrossSpectra) -> list[Group] | Non
     return merged
 
 
-def find_groups(spectra: CrossSpectra, search: Search) -> list[Group]:
-    """Search what the groups so far leave, until nothing significant is found."""
+def n_sources(groups: list[Group]) -> int:
+    """Count the sources of some groups."""
+    return sum(group.basis.shape[1] for group in groups)
+
+
+def find_groups(
+    spectra: CrossSpectra,
+    strongest: Callable[[np.ndarray], Candidate | None],
+    most_sources: int = _MOST_SOURCES,
+) -> list[Group]:
+    """Search what the groups so far leave, until ``strongest`` finds nothing."""
     groups: list[Group] = []
     total = left = spectra.lagged.sum(axis=0)
     for _ in range(_MOST_SEARCHES):
-        found = search.strongest(_remainder(groups, spectra, left))
+        found = strongest(_remainder(groups, spectra, left))
         if found is None:
             break
         new = Group(found.plane, found.space, np.ones(len(total)), found.p_value)
         groups, left = refit([*groups, new], spectra, total)
         while merged := _merge_once(groups, spectra):
             groups, left = refit(merged, spectra, total)
-        if sum(g.basis.shape[1] for g in groups) >= min(total.shape[-1], _MOST_SOURCES):
+        if n_sources(groups) >= min(total.shape[-1], most_sources):
             break
     return groups
 
@@ -154,8 +168,9 @@ def twin_filter(group: Group, spectra: CrossSpectra) -> np.ndarray:
     m, k = basis.shape
     if k == m:
         return np.empty((m, 0))
-    dual = spectra.precision @ basis
-    outside = spectra.precision - dual @ np.linalg.solve(basis.T @ dual, dual.mT)
+    precision = np.linalg.inv(power)
+    dual = precision @ basis
+    outside = precision - dual @ np.linalg.solve(basis.T @ dual, dual.mT)
     whitener = np.linalg.inv(np.linalg.cholesky(filters.T @ power @ filters))
     seen = outside @ power @ filters @ whitener.mT
 

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
 from ..core.products import ChannelPairs
 from ..core.sums import accumulate
-from .groups import Group, find_groups, refit, twin_filter
-from .network import PairMeasures, are_one_way, delay, direct_links, shorten
+from .components import Components, Frames
+from .groups import Group, find_groups, n_sources, refit, twin_filter
+from .network import BlockTest, PairMeasures, are_one_way, delay, direct_links, shorten
 from .search import Search
 from .separation import splitting, unmixing
-from .spectra import Components, CrossSpectra
+from .spectra import CrossSpectra
 
 # Models look back between these shares of a frame: 0.1 to 0.25 s.
 _SHORTEST_MODEL, _LONGEST_MODEL = 0.1, 0.25
@@ -47,15 +49,18 @@ class Link:
     delay: float
     p_value: float
 
+    @property
+    def ends(self) -> tuple[Source, Source]:
+        """The sender and the receiver."""
+        return self.sender, self.receiver
+
 
 def _sources(
     filters: np.ndarray, covariance: np.ndarray, components: Components
 ) -> list[Source]:
-    """Give the filters' outputs their patterns, unit variance and a positive peak."""
+    """Give the filters' outputs their patterns, and unit variance."""
     patterns = np.linalg.solve(filters @ covariance @ filters.T, filters @ covariance)
-    shapes = patterns @ components.loadings
-    peaks = np.take_along_axis(shapes, np.abs(shapes).argmax(axis=1)[:, None], axis=1)
-    scale = np.sign(peaks) * (filters @ components.signals).std(axis=1, keepdims=True)
+    scale = (filters @ components.signals).std(axis=1, keepdims=True)
     return [
         Source(pattern, weights, covariance)
         for pattern, weights in zip(patterns * scale, filters / scale, strict=True)
@@ -67,8 +72,13 @@ def _mixed(grams: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     return np.einsum("ia,klamb,jb->klimj", matrix, grams, matrix, optimize=True)
 
 
+def _twin(group: Group, spectra: CrossSpectra, frames: Frames) -> np.ndarray:
+    """Seek a twin in one recording only: a pattern that varies by subject mimics it."""
+    return group.basis[:, :0] if frames.per_subject else twin_filter(group, spectra)
+
+
 def _network(
-    group: Group, grams: np.ndarray, omega: np.ndarray, alpha: float
+    group: Group, grams: np.ndarray, omega: np.ndarray, test: BlockTest
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the matrix from a group's signals to its sources, and their linked pairs.
 
@@ -78,12 +88,12 @@ def _network(
     k = group.basis.shape[1]
     own = np.eye(k, grams.shape[-1])
     square = unmixing(_mixed(grams, own).sum(axis=0), omega, group.band)
-    pairs = direct_links(_mixed(grams, square @ own), alpha)
+    pairs = direct_links(_mixed(grams, square @ own), test)
     has_twin = k < grams.shape[-1]
     split = splitting(grams.sum(axis=0), square, omega) if has_twin else None
     if split is not None:
         sources = _mixed(grams, split)
-        more = direct_links(sources, alpha)
+        more = direct_links(sources, test)
         forked = len(more) == len(pairs) + 1 and np.unique(more).size == k + 1
         if forked and are_one_way(sources.sum(axis=0), more):
             return split, more
@@ -93,7 +103,7 @@ def _network(
 def _links(
     group: Group,
     twin: np.ndarray,
-    held: HeldOut,
+    held: Windows,
     components: Components,
     spectra: CrossSpectra,
     alpha: float,
@@ -101,51 +111,73 @@ def _links(
     """Split a group into its sources, and measure the direct links among them."""
     omega, length = components.frames.omega, components.frames.length
     grams = shorten(held.grams, held.n_windows, int(_SHORTEST_MODEL * length))
-    matrix, pairs = _network(group, grams, omega, alpha)
+    test = BlockTest(alpha, bool(components.frames.per_subject))
+    matrix, pairs = _network(group, grams, omega, test)
     grams = _mixed(grams, matrix)
     filters = matrix @ np.c_[group.filters(spectra), twin].T
-    sources = _sources(filters, spectra.covariance(group.weights), components)
+    sources = _sources(filters, spectra.covariance(group.band), components)
     links = []
     for pair in pairs:
-        sender, receiver = sources[pair[0]], sources[pair[1]]
-        measures = PairMeasures.of(grams[:, :, pair][..., pair], omega, group.band)
+        measures = PairMeasures.of(
+            grams[:, :, pair][..., pair], omega, group.band, test
+        )
         if measures.p_direction.argmin():
-            sender, receiver, measures = receiver, sender, measures.swapped()
-        cross = spectra.between(np.c_[sender.filter, receiver.filter])
-        lag = delay(cross, omega, held.grams.shape[1], length)
+            pair, measures = pair[::-1], measures.swapped()
+        lag = delay(grams.sum(axis=0)[:, pair][..., pair], omega, held.grams.shape[1])
+        sender, receiver = sources[pair[0]], sources[pair[1]]
         links.append(Link(sender, receiver, measures, lag, group.p_value))
     return links
 
 
 def find_links(
+    groups: list[Group],
     components: Components,
     spectra: CrossSpectra,
+    search: Search,
     alpha: float,
     floor: float,
-    rng: np.random.Generator,
 ) -> list[Link]:
-    """Return the interactions among the sources of some components, strongest first.
+    """Return the interactions among the sources of the groups that a search found.
 
     ``floor`` is the white noise that the models add, as a share of the signals' power.
     """
-    search = Search(spectra, alpha, rng)
-    groups = find_groups(spectra, search)
-    order = int(_LONGEST_MODEL * components.frames.length)
-    twins = [twin_filter(group, spectra) for group in groups]
-    held_out = hold_out(groups, twins, components, spectra, order, floor)
+    twins = [_twin(group, spectra, components.frames) for group in groups]
+    held_out = hold_out(groups, twins, components, spectra, floor)
     # A borderline find has unreliable patterns, unless its direction bears them out.
-    links = [
+    return [
         link
         for group, twin, held in zip(groups, twins, held_out, strict=True)
         for link in _links(group, twin, held, components, spectra, alpha)
         if search.is_clear(group.weights.sum()) or link.measures.has_direction(alpha)
     ]
-    return sorted(links, key=lambda link: -link.measures.gc[0])
+
+
+def find_again(
+    groups: list[Group],
+    components: Components,
+    spectra: CrossSpectra,
+    search: Search,
+    alpha: float,
+    floor: float,
+    blocks: np.ndarray,
+) -> list[Link]:
+    """Search and split from the start, in the blocks of this mask alone.
+
+    It tests nothing. It takes as many sources as the ``groups`` of all blocks have, and
+    a pair more, since in half of the data chance may come before a weak link.
+    """
+    part, links = spectra.part(blocks), []
+    for group in find_groups(part, search.untested, n_sources(groups) + 2):
+        twin = _twin(group, part, components.frames)
+        signals = np.c_[group.filters(part), twin].T @ components.signals
+        windows = Windows.of(signals, components.frames, blocks, floor)
+        links += _links(group, twin, windows, components, part, alpha)
+    return links
 
 
 @dataclass(frozen=True)
-class HeldOut:
-    """What a group's signals do in the blocks that their filters were not fitted to.
+class Windows:
+    """The lagged products of a group's signals, block by block.
 
     Attributes
     ----------
@@ -158,26 +190,26 @@ class HeldOut:
     grams: np.ndarray
     n_windows: int
 
-
-def _grams(
-    signals: np.ndarray,
-    blocks: list[np.ndarray],
-    order: int,
-    floor: float,
-) -> np.ndarray:
-    """Return the blocks' Gram matrices, (n_blocks, order + 1, k, order + 1, k)."""
-    k = len(signals)
-    moments = accumulate(
-        lambda a, b: signals[:, a:b],
-        blocks,
-        order,
-        ChannelPairs.star(k),
-        intercept=True,
-    )
-    grams = np.moveaxis(moments.gram(np.arange(k), np.arange(k)), 2, 0)
-    # Noise with the signals' own covariance does not depend on their basis.
-    np.einsum("blilj->blij", grams)[:] *= 1 + floor
-    return grams
+    @classmethod
+    def of(
+        cls, signals: np.ndarray, frames: Frames, blocks: np.ndarray, floor: float
+    ) -> Windows:
+        """Sum the products in the blocks of this mask."""
+        k, order = len(signals), int(_LONGEST_MODEL * frames.length)
+        spans = list(compress(frames.blocks(order), blocks))
+        moments = accumulate(
+            lambda a, b: signals[:, a:b],
+            spans,
+            order,
+            ChannelPairs.star(k),
+            intercept=True,
+        )
+        grams = np.moveaxis(moments.gram(np.arange(k), np.arange(k)), 2, 0)
+        # Noise with the signals' own covariance does not depend on their basis.
+        np.einsum("blilj->blij", grams)[:] *= 1 + floor
+        if frames.per_subject:  # all count alike, whatever their length and power
+            grams /= np.einsum("blili->b", grams).reshape(-1, 1, 1, 1, 1)
+        return cls(grams, sum(int(np.diff(some).sum()) for some in spans))
 
 
 def hold_out(
@@ -185,26 +217,25 @@ def hold_out(
     twins: list[np.ndarray],
     components: Components,
     spectra: CrossSpectra,
-    order: int,
     floor: float,
-) -> list[HeldOut]:
+) -> list[Windows]:
     """Refit the groups without each fifth of the blocks, and apply them to it.
 
     The search picks the largest lagged part, noise included, so measures on the
     samples that it saw would be too large. The filters ``twins`` add a last signal to
     each group, and owe nothing to ``Im S(f)``.
     """
-    blocks = components.frames.blocks(order)
-    grams: list[list[np.ndarray]] = [[] for _ in groups]
+    folds: list[list[Windows]] = [[] for _ in groups]
     for fold in range(_FOLDS):
-        unseen = spectra.lagged[fold::_FOLDS].sum(axis=0)
-        # The sum of fewer blocks is scaled back to standard errors.
-        seen = (spectra.lagged.sum(axis=0) - unseen) / np.sqrt(1 - 1 / _FOLDS)
+        unseen = np.arange(len(spectra.lagged)) % _FOLDS == fold
+        seen = spectra.part(~unseen).lagged[0]
         for number, group in enumerate(refit(groups, spectra, seen)[0]):
             # Of all bases of the new span, take the one closest to the group's own.
             basis = group.basis @ group.filters(spectra).T @ groups[number].basis
             filters = np.c_[replace(group, basis=basis).filters(spectra), twins[number]]
             signals = filters.T @ components.signals
-            grams[number].append(_grams(signals, blocks[fold::_FOLDS], order, floor))
-    n_windows = sum(int(np.diff(spans).sum()) for spans in blocks)
-    return [HeldOut(np.concatenate(own), n_windows) for own in grams]
+            folds[number].append(Windows.of(signals, components.frames, unseen, floor))
+    return [
+        Windows(np.concatenate([w.grams for w in own]), sum(w.n_windows for w in own))
+        for own in folds
+    ]
