@@ -153,7 +153,7 @@ class Design:
                 with suppress(TooLittleDataError):
                     ladders.append(measure(recording.select([unit]), pairwise).ladder)
         return {
-            name: sum(ladder[name] for ladder in ladders)
+            name: np.sum([ladder[name] for ladder in ladders], axis=0)
             for name in ("count", "asymmetry", "strength")
         }
 
