@@ -1,4 +1,6 @@
-"""Error rates and power of ``contrast`` and of clusters in a check, for docs/events.md.
+"""Error rates and power of ``contrast`` and of clusters in a check.
+
+They stand in docs/validation-events.md.
 
 python benchmarks/contrast_calibration.py --studies 400
 """
