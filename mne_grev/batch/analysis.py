@@ -198,7 +198,7 @@ def analyse(recording: OpenRecording, shared: Lags | None) -> Findings:
             _note_shared_order(check, str(recording.options.order))
         diagnosis = interactions = None
         with recording.optional("The model was not diagnosed."):
-            diagnosis = diagnose_prepared(prepared, design)
+            diagnosis = diagnose_prepared(prepared, design.knowing(check.ladder))
         with recording.optional("Interacting sources were not searched for."):
             interactions = _interactions(recording, prepared)
         return Findings(check, diagnosis, interactions)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import mne
@@ -78,6 +79,13 @@ class Findings:
         return plain(cells)
 
 
+def _save_png(image: Any, path: Path) -> None:
+    """Save an image in 256 colours, which takes a third of the time and space."""
+    from PIL import Image
+
+    image.quantize(method=Image.Quantize.FASTOCTREE).save(path, dpi=(_DPI, _DPI))
+
+
 @contextmanager
 def open_report(path: Path, title: str) -> Iterator[mne.Report]:
     """Give a report to fill, and save it with a PNG file of each figure beside it."""
@@ -99,8 +107,10 @@ def open_report(path: Path, title: str) -> Iterator[mne.Report]:
             canvas.draw()
             image = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
             name = names.get(title, title.lower().replace(" ", "_"))
-            image.save(path.parent / f"{name}.png", dpi=(_DPI, _DPI))
-            super().add_figure(np.asarray(image.reduce(2)), title, **keywords)
+            _save_png(image, path.parent / f"{name}.png")
+            with TemporaryDirectory() as folder:
+                _save_png(image.reduce(2), small := Path(folder, "figure.png"))
+                self.add_image(small, title, **keywords)
 
     with plt.ioff(), mne.use_log_level("warning"):
         report = Report(

@@ -76,7 +76,8 @@ def _doubted(
     by_net: bool,
 ) -> list[Measurement]:
     """Check again by the same models, without the delays that equipment may have."""
-    again = design.repeated(realigned, parts[0].ladder)
+    again = replace(design, network=realigned.network, keep_terms=False)
+    again = again.knowing(parts[0].ladder).at_chosen_scales()
     try:
         others = _measure_parts(realigned, again, windows)
     except ValueError:  # rebuilding left too few dimensions for a conditional model

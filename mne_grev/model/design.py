@@ -121,11 +121,10 @@ class Design:
             **{name: getattr(self, name) for name in wanted},
         )
 
-    def repeated(self, prepared: Prepared, ladder: Arrays) -> Design:
-        """Return just the models that a measurement with this ladder was read from."""
-        known = {k: v for k, v in ladder.items() if k not in ("decim", "order")}
-        same = replace(self, network=prepared.network, keep_terms=False)
-        return replace(same, evidence=self.evidence or known).at_chosen_scales()
+    def knowing(self, ladder: Arrays) -> Design:
+        """Take the evidence for the scales from a measurement of this design."""
+        found = {k: v for k, v in ladder.items() if k not in ("decim", "order")}
+        return replace(self, evidence=self.evidence or found)
 
     @property
     def decims(self) -> list[int]:

@@ -8,8 +8,11 @@ from typing import Any
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
 from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 
 from ..results import Result
 from ..utils.checks import check_option
@@ -38,6 +41,14 @@ _MARKERS = {
     "Undecided": "|",
     "Spurious": "x",
     "Not significant": "_",
+}
+# These differ in lightness, so they stay apart in grey and for the colour-blind.
+_COLOURS = {
+    "Confirmed": "#08306b",
+    "Significant": "#08306b",
+    "Undecided": "#e69f00",
+    "Spurious": "#c6dbef",
+    "Not significant": "#ffffff",
 }
 _MOST_MARKS = 400  # more would hide the colours, so the commonest verdict gets none
 _TINY_CELL = 3.5  # in points; in smaller cells the marks look alike, so only dots stay
@@ -68,7 +79,8 @@ def plot_matrix(
     measure : str | None
         A name that ``result.get_data`` takes. None is GC, or a contrast's
         difference. Signed measures get a diverging scale, and p-values are shown
-        as -log10 p.
+        as -log10 p. "verdict" colours each link by its verdict, which is easier to
+        read than marks where there are many nodes.
     links : "all" | "significant" | "confirmed" | "spurious" | "undecided"
         Anything but "all" colours only those links, with no marks, on the same scale.
     band : str | float | tuple of float | None
@@ -88,8 +100,11 @@ def plot_matrix(
     figure : Figure
         The figure.
     """
-    views = matrix_views(read_view(result, measure), result, band, time)
-    check_option("links", links, ("all", *result.masks))
+    by_verdict = measure == "verdict" and bool(result.masks)
+    views = matrix_views(
+        read_view(result, None if by_verdict else measure), result, band, time
+    )
+    check_option("links", links, ("all",) if by_verdict else ("all", *result.masks))
     values = np.stack([view.values for view in views])
     scale = colour_scale(values, views[0].signed, vlim)
     rows, columns = used_nodes(result, views[0])
@@ -100,7 +115,7 @@ def plot_matrix(
     cell = (points(axs[0]) / (len(columns), len(rows))).min()
     unmarked = _unmarked(views, cell)
     for ax, view in zip(axs, views, strict=True):
-        ax.imshow(
+        image = ax.imshow(
             view.values[..., 0, 0][cells],
             cmap=scale.cmap,
             clim=scale.get_clim(),
@@ -109,8 +124,10 @@ def plot_matrix(
         )
         ax.grid(False)
         label_axes(ax, "To (target)", "From (source)")
-        if links == "all":
-            masks = {name: x[..., 0, 0][cells] for name, x in view.verdicts.items()}
+        masks = {name: x[..., 0, 0][cells] for name, x in view.verdicts.items()}
+        if by_verdict:
+            key = _colour(image, masks)
+        elif links == "all":
             key = _mark(ax, masks, unmarked, cell)
         else:
             key = _keep_only(ax, view.masks[links][..., 0, 0][cells], links)
@@ -118,7 +135,8 @@ def plot_matrix(
         if axes is not None:  # the caller's axes may have no room for long names
             names = np.array(fit_names(ax, result.names, text_size(ax)), dtype=object)
         Refit(ax, partial(_fit, ax, names[rows], names[columns]))
-    colour_bar(scale, values, axs, views[0].label)
+    if not by_verdict:
+        colour_bar(scale, values, axs, views[0].label)
     return finish(axs[0], show)
 
 
@@ -198,6 +216,17 @@ def _mark(
     rest = [f"{k.lower()} ({v.sum():,})" for k, v in masks.items() if k in unmarked]
     if rest:
         key[f"No mark: {', '.join(rest)}"] = Line2D([], [], linestyle="")
+    return key
+
+
+def _colour(image: AxesImage, masks: dict[str, np.ndarray]) -> dict[str, Artist]:
+    """Give each link the colour of its verdict, and return the key."""
+    colours = image.to_rgba(np.ma.asarray(image.get_array()))
+    key: dict[str, Artist] = {}
+    for name, mask in masks.items():
+        colours[mask] = to_rgba(_COLOURS[name])
+        key[f"{name} ({mask.sum():,})"] = Patch(fc=_COLOURS[name], ec="0.5", lw=0.5)
+    image.set_data(colours)
     return key
 
 

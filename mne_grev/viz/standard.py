@@ -36,8 +36,10 @@ def standard_figures(result: Result | OrderSelection) -> dict[str, Figure]:
     """
     if isinstance(result, OrderSelection):
         return {"order": plot_order(result, show=False)}
+    # Among many nodes, marks on the values cannot be read.
+    crowded = isinstance(result, ReversalCheck) and len(result.names) > FEW_NODES
     figures = {
-        "matrix": plot_matrix(result, show=False),
+        "matrix": plot_matrix(result, "verdict" if crowded else None, show=False),
         "graph": plot_graph(result, show=False),
     }
     computed = np.asarray(four_axes(result, result.computed).any(axis=(2, 3)))
