@@ -1,15 +1,21 @@
-"""Steps that find the channels whose GC would be meaningless, and say why."""
+"""Steps that find the channels and frequencies whose GC would be meaningless."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 from itertools import compress
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from ..io.recording import Recording, Status
+from ..io.recording import Gap, Recording, Status
 from ..utils.messages import MOST_NAMED, listing
+from .bandwidth import (
+    LowPasses,
+    Periodograms,
+    find_notches,
+    find_predictable,
+)
 from .pipeline import Step
 from .spectrum import Spectrum
 
@@ -57,7 +63,7 @@ class PredictableChannels(Step):
 
     def fit(self, recording: Recording, spectrum: Spectrum) -> Self:
         """Find them."""
-        marked = spectrum.content(recording).predictable
+        marked = find_predictable(Periodograms.of(recording))
         return replace(self, names=list(compress(recording.names, marked)))
 
     def apply(self, recording: Recording) -> Recording:
@@ -99,3 +105,51 @@ class UnusedInputs(Step):
             f"Left out {len(self.names)} channels that are flat or railed: "
             f"{listing(self.names, MOST_NAMED)}."
         )
+
+
+@dataclass(frozen=True)
+class FilteredBands(Step):
+    """Note the frequencies that the user's filters took out of each signal.
+
+    Attributes
+    ----------
+    low_passes, notches : bool
+        Whether to look for those.
+    gaps : list of list
+        What was found in each signal.
+    floors : ndarray | float
+        The white noise that fills each one's stop band, as a variance in its units.
+    bandwidth : float | None
+        The frequency above which no signal holds anything, in Hz.
+    """
+
+    low_passes: bool
+    notches: bool
+    gaps: list[list[Gap]] = field(default_factory=list)
+    floors: np.ndarray | float = 0.0
+    bandwidth: float | None = None
+
+    def fit(self, recording: Recording, spectrum: Spectrum) -> Self:
+        """Find them in the spectrum."""
+        gaps = find_notches(recording, spectrum.mains.freqs if self.notches else [])
+        if not self.low_passes:
+            return replace(self, gaps=gaps)
+        found = LowPasses.of(Periodograms.of(recording))
+        gaps = [[*own, (f, np.inf)] for own, f in zip(gaps, found.edges, strict=True)]
+        floors = found.floors * np.square(recording.scale)
+        return replace(self, gaps=gaps, floors=floors, bandwidth=found.bandwidth)
+
+    def apply(self, recording: Recording) -> Recording:
+        """Mark them. The samples stay."""
+        floor = self.floors / np.square(recording.scale)
+        return replace(recording.lacking(self.gaps), floor=floor)
+
+    def describe(self) -> str | None:
+        """Say whether there is a floor."""
+        if not np.any(self.floors):
+            return None
+        return "Filled the stop band of a low-pass with a white noise floor."
+
+    def facts(self) -> dict[str, Any]:
+        """Record the bandwidth."""
+        return {"bandwidth": self.bandwidth}
