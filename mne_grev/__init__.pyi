@@ -3,12 +3,14 @@ from .api import check_time_reversal, granger, select_order, spectral_granger
 from .batch import Study, check_files
 from .diagnostics import Diagnosis, diagnose
 from .interactions import find_interactions
+from .phase_slope import phase_slope_index
 from .preprocessing.copies import align_channels
 from .results import (
     GrangerResult,
     GroupResult,
     Interactions,
     OrderSelection,
+    PhaseSlopeResult,
     ReversalCheck,
     SpectralResult,
     TrialResults,
@@ -27,6 +29,7 @@ __all__ = [
     "GroupResult",
     "Interactions",
     "OrderSelection",
+    "PhaseSlopeResult",
     "ReversalCheck",
     "SpectralResult",
     "Study",
@@ -40,6 +43,7 @@ __all__ = [
     "diagnose",
     "find_interactions",
     "granger",
+    "phase_slope_index",
     "read_granger",
     "regress",
     "report",

@@ -65,6 +65,9 @@ def check_time_reversal(
     test: str = "robust",
     freqs: Any = None,
     bands: BandLimits = None,
+    method: str = "var",
+    bandwidth: float | None = None,
+    n_cycles: Any = None,
     order: int | str = "bic",
     max_order: int | None = None,
     per_pair: bool = False,
@@ -118,6 +121,7 @@ def check_time_reversal(
     bands : dict | None
         Check spectral GC in each band, such as ``{"alpha": (8, 13)}``. This finds
         feedback whose two legs use different rhythms.
+    %(method)s
     %(order)s
     %(models)s
     %(estimator)s
@@ -246,6 +250,9 @@ def spectral_granger(
     freq_step: float | None = None,
     freqs: Any = None,
     bands: BandLimits = None,
+    method: str = "var",
+    bandwidth: float | None = None,
+    n_cycles: Any = None,
     order: int | str = "bic",
     max_order: int | None = None,
     per_pair: bool = False,
@@ -286,6 +293,7 @@ def spectral_granger(
         Any frequencies up to Nyquist, in place of the three keywords above.
     bands : dict | None
         Average within bands such as ``{"alpha": (8, 13)}``, edges included.
+    %(method)s
     %(order)s
     %(models)s
     %(estimator)s
@@ -299,12 +307,13 @@ def spectral_granger(
     SpectralResult | TrialResults
         ``"gc"`` and ``"net_gc"``, as ``[source, target, frequency]``. With
         ``conditional=True`` and no ``nodes``, also the magnitudes ``"pdc"``,
-        ``"gpdc"`` and ``"dtf"`` of the full model.
+        ``"gpdc"`` and ``"dtf"`` of the full VAR model.
     """
     options = Options.of(locals(), spectral=True)
     with running(n_jobs, verbose):
         prepared = prepare(data, options)
-        design = Design.of(prepared, directed=conditional is True and nodes is None)
+        directed = conditional is True and nodes is None and method == "var"
+        design = Design.of(prepared, directed=directed)
         return analyse(SpectralResult, prepared, design)
 
 

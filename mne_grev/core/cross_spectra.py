@@ -44,6 +44,11 @@ class Slepians:
 
     bandwidth: float
 
+    @property
+    def free_lags(self) -> float:
+        """The number of lags that the smoothing leaves a factor free to fit."""
+        return 1 / (2 * self.bandwidth)
+
     def frames(self, spans: np.ndarray) -> np.ndarray:
         """Cut long or few spans into frames, and drop those too short for a taper."""
         lengths = spans[:, 1] - spans[:, 0]
@@ -82,6 +87,11 @@ class Envelope:
 
     deviation: float
     window: int
+
+    @property
+    def free_lags(self) -> float:
+        """The number of lags that the smoothing leaves a factor free to fit."""
+        return self.deviation * math.sqrt(math.pi / 2)
 
     def frames(self, spans: np.ndarray) -> np.ndarray:
         """Return the middle of each span that fills the window."""
@@ -133,8 +143,8 @@ class CrossSpectra:
         Each block's share of the tapered frames.
     n_estimates : int
         The number of those, which are independent estimates at each frequency.
-    n_samples : int
-        The number of samples in the frames.
+    n_windows : int
+        The number of samples in the frames, named as for :class:`Moments`.
     n_effective : float
         The number of samples of equal weight that would give as good a variance.
     """
@@ -143,7 +153,7 @@ class CrossSpectra:
     lookup: np.ndarray
     shares: np.ndarray
     n_estimates: int
-    n_samples: int
+    n_windows: int
     n_effective: float
 
     @cached_property

@@ -57,7 +57,7 @@ def factor_links(
     spectra: CrossSpectra,
     batches: list[Models],
     weights: sparse.csr_array | None,
-    pass_band: float = 1.0,
+    pass_bands: np.ndarray,
     reverse: bool = False,
 ) -> tuple[LinkEstimates, np.ndarray]:
     """Estimate the GC of the models' links from the cross-spectra.
@@ -71,8 +71,8 @@ def factor_links(
     weights : sparse array, shape (n_outputs, F) | None
         What turns the spectra's frequencies into those wanted, or into bands. None
         asks for temporal GC.
-    pass_band : float
-        The share of the frequencies that any low-pass left.
+    pass_bands : ndarray, shape (n_signals,)
+        The share of each signal's frequencies that any low-pass left.
     reverse : bool
         Whether to add the reversed data, the tests and the blocks' terms.
 
@@ -86,7 +86,7 @@ def factor_links(
 
     def work(models: Models) -> list[_Found]:
         channels = models.channels.reshape(-1, models.channels.shape[-1])
-        mean = _with_floor(spectra.mean(channels, channels), pass_band)
+        mean = _with_floor(spectra.mean(channels, channels), pass_bands[channels])
         ways = (_Full(spectra, channels, mean, way) for way in range(1 + reverse))
         return [_estimate_batch(full, models, weights, reverse) for full in ways]
 
@@ -101,20 +101,24 @@ def factor_links(
     return LinkEstimates(link_ends(batches), ways), converged
 
 
-def _with_floor(mean: np.ndarray, pass_band: float) -> np.ndarray:
+def _with_floor(mean: np.ndarray, pass_bands: np.ndarray) -> np.ndarray:
     """Add white noise to spectra: a trace, and enough to fill a low-pass's stop band.
 
     That band holds only what the tapers leak, which a factor would fit with a zigzag.
     The noise is correlated as the innovations of the pass band are, in both directions
     of time alike. Independent noise would make mixed signals predict each other.
+    ``pass_bands`` is (n_models, m), and a signal that has no low-pass gets no fill.
     """
     mean += NOISE_FLOOR * lag_zero(mean) * np.eye(len(mean))[..., None, None]
-    n_passed = max(3, 1 + int(pass_band * (mean.shape[-1] - 1)))
-    if n_passed < mean.shape[-1]:
-        passed = mean[..., :n_passed].copy()
+    n_freqs, filtered = mean.shape[-1], (pass_bands < 1).T[:, None, :, None]
+    n_passed = 1 + (pass_bands.min(axis=1) * (n_freqs - 1)).astype(int).clip(2)
+    for count in np.unique(n_passed[n_passed < n_freqs]).tolist():
+        models = n_passed == count
+        passed = mean[:, :, models, :count]
         passed.imag[..., -1] = 0
-        for root in factorise(passed).immediate, factorise(passed.conj()).immediate:
-            mean += _FILL / 2 * product(root, adjoint(root))
+        for spectra in passed, passed.conj():
+            root = factorise(spectra).immediate * filtered[:, :, models]
+            mean[:, :, models] += _FILL / 2 * product(root, adjoint(root))
     return mean
 
 

@@ -110,7 +110,7 @@ def check_request(
         held += math.ceil(3 * share * signals.size * thread_count())
     job = Job(
         network,
-        finest.lags,
+        1 if design.tapers else finest.lags,  # spectra check their own size
         math.ceil(share * signals.size / finest.decim),
         n_blocks=MOST_BLOCKS if design.by_block else 1,
         n_spans=math.ceil(len(signals.segments) / n_units),
@@ -189,7 +189,12 @@ def build_result(
         times=windows.times.copy() if windows else None,
         positions=deepcopy(selection.positions),
         ch_types=selection.ch_types and list(selection.ch_types),
-        settings=replace(prepared.settings, max_order=max_order, **settings or {}),
+        settings=replace(
+            prepared.settings,
+            max_order=max_order,
+            bandwidth=design.tapers.bandwidth if design.tapers else None,
+            **settings or {},
+        ),
         provenance=record_measuring(provenance, measured, windows is not None),
         **(design.axis.fields if design.axis else {}),
     )
@@ -214,6 +219,7 @@ def record_measuring(
         provenance,
         flat=[name for name in measured.flat if name not in explained],
         copies=measured.copies,
+        unconverged=measured.unconverged,
         n_samples=measured.n_samples,
         n_blocks=measured.n_blocks,
     )
@@ -241,6 +247,9 @@ def _describe_unusable(provenance: Provenance) -> list[str]:
         "Perfectly predictable channels, such as test signals and channels recorded "
         "at a lower rate,": provenance.predictable,
         "Unstable channels, which grow without bound,": provenance.unstable,
+        "Pairs whose spectral factorisation did not converge": [
+            tuple(pair) for pair in provenance.unconverged
+        ],
     }
     return [
         f"{reason} give NaN links: {listing(names, MOST_NAMED)}."

@@ -15,6 +15,7 @@ from ..core.reversal import ReversalTests
 from ..core.spectral import DirectedSpectra
 from ..results.scales import Arrays, main_scale, reach, scale_weights
 from ..utils.messages import warn
+from .factored import PHASE_MEASURES
 from .frequencies import FrequencyAxis
 from .measure import measure
 from .moments import TooLittleDataError
@@ -22,6 +23,7 @@ from .network import Network
 from .options import Options
 from .order import MOST_DIRECT_LAGS, Scale, choose_scales, plain_scale
 from .request import Prepared
+from .tapers import Tapers
 
 # So many single epochs show the scale of a link that one epoch can show.
 _EPOCHS_JUDGED = 8
@@ -60,6 +62,10 @@ class Design:
         Whether to add PDC, generalised PDC and DTF.
     keep_terms : bool
         Whether a check keeps each block's terms, to be resampled.
+    tapers : Tapers | None
+        Those of the cross-spectra that take the place of VAR models.
+    phase : bool
+        Whether to read the phase slope index from these, and no GC.
     """
 
     network: Network
@@ -75,6 +81,8 @@ class Design:
     reverse: bool = False
     directed: bool = False
     keep_terms: bool = False
+    tapers: Tapers | None = None
+    phase: bool = False
 
     @classmethod
     def of(
@@ -84,7 +92,7 @@ class Design:
         decims: Sequence[int] = (),
         **wanted: Any,
     ) -> Design:
-        """Choose the scales and orders. ``wanted`` are the last four fields.
+        """Choose the scales and orders. ``wanted`` are the fields from ``test`` on.
 
         Data that will be measured ``in_parts``, as windows and single epochs are too,
         have each pair's scale chosen here from all parts together. ``decims`` are the
@@ -92,7 +100,11 @@ class Design:
         """
         options, axis = prepared.options, prepared.request.axis
         recording, network = prepared.recording, prepared.network
-        scales = choose_scales(recording, network, options, axis, decims)
+        if options.method == "var":
+            scales = choose_scales(recording, network, options, axis, decims)
+        else:
+            wanted.setdefault("tapers", Tapers.of(recording, options, axis))
+            scales = [Scale(wanted["tapers"].order, options.plain_decim)]
         _warn_at_ceiling(scales[-1], options)
         design = cls(
             network,
@@ -114,7 +126,7 @@ class Design:
 
     def for_other(self, prepared: Prepared) -> Design:
         """Return the same design for another version of the data, at its own orders."""
-        wanted = ("test", "reverse", "directed", "keep_terms")
+        wanted = ("test", "reverse", "directed", "keep_terms", "tapers", "phase")
         return Design.of(
             prepared,
             decims=self.decims,
@@ -209,11 +221,14 @@ class Design:
     @property
     def by_block(self) -> bool:
         """Whether the moments must be kept block by block."""
-        return self.reverse or self.lacks_evidence or self.test == "robust"
+        tested = self.reverse or self.phase or self.test == "robust"
+        return tested or self.lacks_evidence
 
     @property
     def names(self) -> list[str]:
         """The measures, in the order that a result keeps them."""
+        if self.phase:
+            return list(PHASE_MEASURES)
         names = ["gc", "net_gc", *(["p_gc"] if self.test else []), "gc_bias"]
         if self.reverse:
             names += [

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..core.blocks import split_blocks
+from ..core.cross_spectra import CrossSpectra
 from ..core.estimators import Estimator, Spectral
 from ..core.fit import Fit
 from ..core.links import LinkEstimates, batch_size, estimate_links
@@ -18,10 +19,12 @@ from ..core.reversal import Terms, asymmetry, error_terms, reversal_tests
 from ..core.spectral import directed_spectra
 from ..io.recording import Recording
 from ..results.scales import Arrays
+from .factored import factored_gc, model_batches, phase_measures
 from .measurement import Measurement, join_scales
 from .moments import TooLittleDataError, check_amount, each_order
 from .network import Usable
 from .order import Scale, descend
+from .spectra import each_taper
 
 if TYPE_CHECKING:
     from .design import Design
@@ -52,9 +55,9 @@ def measure(
         for values in measured.measures.values():
             values[design.empty] = np.nan
     if design.withheld.any():
-        gc = measured.measures["gc"]
-        withheld = design.withheld.reshape(gc.shape[:2] + (1,) * (gc.ndim - 2))
-        measured.measures["withheld"] = np.where(np.isnan(gc), np.nan, withheld)
+        missing = np.isnan(measured.measures[design.names[0]])
+        withheld = design.withheld[..., None] if design.axis else design.withheld
+        measured.measures["withheld"] = np.where(missing, np.nan, withheld)
     return measured
 
 
@@ -66,6 +69,8 @@ def _measure_scale(
     recording: Recording, design: Design, scale: Scale, unit_blocks: np.ndarray | None
 ) -> Measurement:
     """Measure the links at one scale, in a recording at its rate."""
+    if design.tapers:
+        return _measure_spectra(recording, design, unit_blocks)
     network, measured = design.network, _unmeasured(design)
     orders, (estimator, filled) = scale.order * network.pairs, design.estimator(scale)
     if not orders.any():
@@ -97,6 +102,44 @@ def _measure_scale(
             for name, own in terms.items():
                 _add_terms(measured, name, own, links.ends, network.wanted, filled)
     return measured
+
+
+def _measure_spectra(
+    recording: Recording, design: Design, unit_blocks: np.ndarray | None
+) -> Measurement:
+    """Measure the links from tapered cross-spectra, in place of VAR models."""
+    network, measured = design.network, _unmeasured(design)
+    unconverged = np.zeros(network.wanted.shape, bool)
+    assert design.tapers is not None
+    for tapered in each_taper(
+        recording,
+        network,
+        design.tapers,
+        *design.estimator(design.scales[0]),
+        by_block=design.by_block,
+        unit_blocks=unit_blocks,
+        whole_spectrum=not design.phase,
+    ):
+        measured = _noting(measured, tapered.usable, tapered.spectra)
+        if not (batches := model_batches(tapered)):
+            continue
+        wanted = network.wanted
+        terms: dict[str, Terms] = {}
+        if design.phase:
+            ends, values = phase_measures(tapered, batches)
+        else:
+            links, failed = factored_gc(recording, tapered, batches, design.reverse)
+            values, terms = link_measures(links, tapered.spectra.shares)
+            ends, wanted = links.ends, wanted & ~failed
+            unconverged |= failed & network.pairs
+        for name, dense in measured.measures.items():
+            _scatter(dense, values[name], ends, wanted, tapered.filled)
+        if design.keep_terms:
+            measured = replace(measured, shares=tapered.shares)
+            for name, own in terms.items():
+                _add_terms(measured, name, own, ends, wanted, tapered.filled)
+    pairs = np.array(network.names, object)[np.argwhere(np.triu(unconverged))]
+    return replace(measured, unconverged=pairs.tolist())
 
 
 def link_measures(
@@ -191,14 +234,16 @@ def _scatter(
         dense[sources[:, None], targets[:, None], filled] = values[keep]
 
 
-def _noting(measured: Measurement, usable: Usable, moments: Moments) -> Measurement:
+def _noting(
+    measured: Measurement, usable: Usable, sums: Moments | CrossSpectra
+) -> Measurement:
     """Note the signals that could not be used, and the amount of data."""
     return replace(
         measured,
         flat=usable.flat_names,
         copies=usable.copy_names,
-        n_samples=moments.n_windows,
-        n_blocks=len(moments.counts),
+        n_samples=sums.n_windows,
+        n_blocks=len(sums.shares),
     )
 
 

@@ -35,6 +35,8 @@ class Measurement:
         With ``keep_terms``, each block's share of the samples.
     n_skipped : int
         The number of windows with too little clean data.
+    unconverged : list
+        The names of the pairs of nodes whose spectra could not be factorised.
     ladder, by_scale : dict of ndarray
         With several scales; see :mod:`mne_grev.results.scales`.
     """
@@ -47,11 +49,15 @@ class Measurement:
     terms: dict[str, Terms] = field(default_factory=dict)
     shares: np.ndarray | None = None
     n_skipped: int = 0
+    unconverged: list[list[str]] = field(default_factory=list)
     ladder: Arrays = field(default_factory=dict)
     by_scale: Arrays = field(default_factory=dict)
 
     def with_links(self, links: np.ndarray, other: Measurement) -> Measurement:
         """Take these ``links``, (n_nodes, n_nodes), from another measurement."""
+        self.unconverged.extend(
+            p for p in other.unconverged if p not in self.unconverged
+        )
         for name in self.measures.keys() & other.measures.keys():
             self.measures[name][links] = other.measures[name][links]
         for ours, theirs in (

@@ -8,6 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ..core.cross_spectra import CrossSpectra
 from ..core.linalg import RANK_TOLERANCE, submatrix
 from ..core.models import Models, joint_model, pair_models
 from ..core.moments import Moments
@@ -142,7 +143,9 @@ class Usable:
     copies: np.ndarray
 
     @classmethod
-    def of(cls, network: Network, moments: Moments, silent: list[str]) -> Usable:
+    def of(
+        cls, network: Network, moments: Moments | CrossSpectra, silent: list[str]
+    ) -> Usable:
         """Find the flat and the copied signals. ``silent`` ones count as flat."""
         covariance = moments.covariance()
         variance = covariance.diagonal()

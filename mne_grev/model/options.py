@@ -19,6 +19,12 @@ from ..utils.checks import check_alpha, check_integer, check_option, check_posit
 
 TESTS = ("robust", "f", "pegc")
 ESTIMATORS = ("regression", "state_space")
+# The methods, each with the keywords that only it reads.
+METHODS = {
+    "var": ("order", "max_order", "per_pair", "estimator", "test"),
+    "multitaper": ("bandwidth",),
+    "morlet": ("n_cycles",),
+}
 _DEGREES = {"constant": 0, "linear": 1, "quadratic": 2}
 
 Align = str | Mapping[str, float] | None
@@ -59,6 +65,9 @@ class Options:
     forward: Any = None
     inverse: Any = None
     orthogonalize: bool = False
+    method: str = "var"
+    bandwidth: float | None = None
+    n_cycles: Any = None
     estimator: str = "regression"
     test: str = "robust"
     spectral: bool = False
@@ -84,12 +93,14 @@ class Options:
                 object.__setattr__(self, name, value.item())
         self._check_cleaning()
         self._check_values()
+        self._check_method()
         self._check_combinations()
 
     @property
     def has_ladder(self) -> bool:
         """Whether each pair chooses its own rate and order."""
-        return self.decim == "auto" and isinstance(self.order, str)
+        chosen = self.decim == "auto" and isinstance(self.order, str)
+        return chosen and self.method == "var"
 
     @property
     def plain_decim(self) -> int:
@@ -158,7 +169,7 @@ class Options:
         check_option("test", self.test, TESTS)
         check_option("per_pair", self.per_pair, (False, True))
         check_option("orthogonalize", self.orthogonalize, (False, True))
-        for name in "window", "step":
+        for name in "window", "step", "bandwidth":
             if getattr(self, name) is not None:
                 check_positive(name, getattr(self, name))
         if isinstance(self.conditional, Real) and not isinstance(
@@ -169,8 +180,18 @@ class Options:
                 f"{self.conditional!r}."
             )
 
+    def _check_method(self) -> None:
+        check_option("method", self.method, METHODS)
+        for method in METHODS.keys() - {self.method}:
+            for name in METHODS[method]:
+                if not np.array_equal(getattr(self, name), getattr(Options, name)):
+                    raise ValueError(
+                        f"{name} belongs to method={method!r}, and method is "
+                        f"{self.method!r}. Leave out {name}, or change the method."
+                    )
+
     def _check_combinations(self) -> None:
-        if self.step is not None and self.window is None:
+        if self.step is not None and self.window is None and self.method != "morlet":
             raise ValueError("step moves a window: pass window= too.")
         if self.n_components is not None and self.nodes is None:
             raise ValueError("n_components reduces nodes: pass nodes= too.")
@@ -252,6 +273,9 @@ class SpectralKeywords(Keywords, total=False):
     freq_step: float | None
     freqs: Any
     bands: BandLimits
+    method: str
+    bandwidth: float | None
+    n_cycles: Any
 
 
 class CheckKeywords(GrangerKeywords, total=False):
@@ -259,6 +283,9 @@ class CheckKeywords(GrangerKeywords, total=False):
 
     freqs: Any
     bands: BandLimits
+    method: str
+    bandwidth: float | None
+    n_cycles: Any
     alpha: float
     correction: str | None
     rule: str

@@ -41,6 +41,7 @@ from .network import Network
 from .options import Options
 from .order import MOST_DIRECT_LAGS
 from .selection import Selection, component_counts, resolve_regions, select
+from .tapers import with_wavelet_windows
 
 # What files hold in place of a subject's name.
 _NO_SUBJECT = {"", "x", "0", "unknown", "anonymous", "none", "n/a"}
@@ -124,6 +125,7 @@ class Request:
         opened, options = resolve_regions(opened, options)
         selection = select(opened, options)
         axis = _frequency_axis(options, opened.sfreq)
+        options = with_wavelet_windows(options, axis, opened.sfreq)
         _refuse_early(selection, options, axis)
         return cls(opened, options, selection, axis)
 
@@ -145,7 +147,8 @@ class Request:
             drift = Drift(options.detrend == "local", options.remove_evoked, slowest)
         # A model of a given order gets no noise floor, unless delays were removed: the
         # small error of that would stand out in the stop band of a low-pass.
-        plain = not options.has_ladder and not (delays and delays.record.delays)
+        plain = options.method == "var" and not options.has_ladder
+        plain = plain and not (delays and delays.record.delays)
         steps = [
             Overlap() if options.pool else None,
             UnstableChannels(),
@@ -269,6 +272,7 @@ def _settings(options: Options, selection: Selection) -> Settings:
         "inverse": inverse_name(options.inverse) if options.in_source_space else None,
         "step": options.step or (options.window and options.window / 2),
         "test": None,
+        **({} if options.method == "var" else {"order": None, "estimator": None}),
         "decim": options.plain_decim if options.plain_decim > 1 else options.decim,
     }
     asked = {name: value for name, value in vars(options).items() if name in Settings()}

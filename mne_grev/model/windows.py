@@ -143,6 +143,7 @@ def joint_notes(parts: list[Measurement], n_skipped: int) -> Measurement:
     typical = sorted(parts, key=lambda part: part.n_samples)[len(parts) // 2]
     flat = dict.fromkeys(name for part in parts for name in part.flat)
     copies = dict.fromkeys(tuple(pair) for part in parts for pair in part.copies)
+    failed = dict.fromkeys(tuple(pair) for part in parts for pair in part.unconverged)
     return Measurement(
         {},
         list(flat),
@@ -150,5 +151,6 @@ def joint_notes(parts: list[Measurement], n_skipped: int) -> Measurement:
         typical.n_samples,
         typical.n_blocks,
         n_skipped=n_skipped,
+        unconverged=[list(pair) for pair in failed],
         ladder=typical.ladder,
     )

@@ -15,6 +15,7 @@ from ..results.summary import (
     describe_order,
     describe_rates,
     describe_sample,
+    describe_tapers,
 )
 from .references import cited_in
 
@@ -89,9 +90,21 @@ def methods_text(result: Result) -> str:
 def methods_paragraph(result: Result) -> str:
     """Write the paragraph alone."""
     check_result(result)
-    parts = [_analysis, _data, _nodes, _model, _axes, _tests, _edits]
+    parts = [
+        _analysis,
+        _data,
+        _nodes,
+        _model,
+        _axes,
+        _windows,
+        _tests,
+        _decisions,
+        _edits,
+    ]
+    if result.from_phase_slope:
+        parts = [_analysis, _data, _nodes, _phase_slope, _windows, _decisions, _edits]
     if result.provenance.input == "model":
-        parts = [_analysis, _population, _axes]
+        parts = [_analysis, _population, _axes, _windows]
     return " ".join(sentence for part in parts for sentence in part(result))
 
 
@@ -103,9 +116,12 @@ def _analysis(result: Result) -> Iterator[str]:
     nodes = "multichannel nodes" if settings.nodes else "signals"
     if set(result.ch_types or ()) == {"source"}:
         nodes = "brain regions"
+    kind = "Conditional" if settings.conditional else "Pairwise"
+    what = f"{kind} Granger causality (GC; Granger, 1969)"
+    if result.from_phase_slope:
+        what = "The phase slope index (PSI; Nolte et al., 2008)"
     yield (
-        f"{'Conditional' if settings.conditional else 'Pairwise'} Granger causality "
-        f"(GC; Granger, 1969) between {len(result.names)} {nodes} was computed with "
+        f"{what} between {len(result.names)} {nodes} was computed with "
         f"mne-grev{ours} and MNE-Python{theirs} (Gramfort et al., 2013)."
     )
     if settings.conditional:
@@ -212,7 +228,30 @@ def _plain_model(result: Result) -> Iterator[str]:
         yield f"Orders are given in samples at the recording's {result.sfreq:g} Hz."
 
 
+def _phase_slope(result: Result) -> Iterator[str]:
+    yield (
+        f"Cross-spectra were estimated with {describe_tapers(result.settings)}. The "
+        "index and the mean imaginary coherency, to which volume conduction adds "
+        f"nothing, were computed within bands: {describe_bands(result.bands or {})}."
+    )
+    if "p_psi" in result.measures:
+        yield (
+            "Standard errors came from a jackknife over "
+            f"{result.provenance.n_blocks} blocks of the data. That the source leads "
+            "was tested by a one-sided t-test of the index."
+        )
+
+
 def _model(result: Result) -> Iterator[str]:
+    if result.settings.method != "var":
+        decim = result.provenance.decim
+        rate = f" at {result.sfreq / decim:.4g} Hz" if decim > 1 else ""
+        yield (
+            f"Cross-spectra were estimated{rate} with "
+            f"{describe_tapers(result.settings)}, and factorised by Wilson's algorithm "
+            "with no model order (Dhamala et al., 2008)."
+        )
+        return
     yield from _ladder(result) if result.rates else _plain_model(result)
     if result.settings.estimator == "state_space":
         yield (
@@ -222,7 +261,7 @@ def _model(result: Result) -> Iterator[str]:
 
 
 def _axes(result: Result) -> Iterator[str]:
-    settings, bandwidth = result.settings, result.provenance.bandwidth
+    bandwidth = result.provenance.bandwidth
     spectral = (
         "Spectral GC, with the correction for correlated innovations (Geweke, 1982),"
     )
@@ -239,11 +278,16 @@ def _axes(result: Result) -> Iterator[str]:
             "Partial directed coherence (Baccalá and Sameshima, 2001), its generalised "
             "form and the directed transfer function came from the same model."
         )
+
+
+def _windows(result: Result) -> Iterator[str]:
+    settings = result.settings
     if result.times is not None:
         length = f" of {settings.window:g} s" if settings.window else ""
         apart = f", {settings.step:g} s apart" if settings.step else ""
         windows = count(len(result.times), "window")
-        yield f"Models were fitted separately in {windows}{length}{apart}."
+        done = "Models were fitted" if settings.method == "var" else "This was done"
+        yield f"{done} separately in {windows}{length}{apart}."
 
 
 def _is_spectral(result: Result) -> bool:
@@ -266,6 +310,9 @@ def _tests(result: Result) -> Iterator[str]:
         yield "Links were not checked for volume conduction by time reversal."
     if isinstance(result, ReversalCheck):
         yield from _verdicts(result)
+
+
+def _decisions(result: Result) -> Iterator[str]:
     if isinstance(result, GroupResult):
         yield from describe_test(result)
     if isinstance(result, ThresholdedResult) and result.masks:
@@ -331,7 +378,7 @@ def describe_test(result: GroupResult) -> list[str]:
         f"On each link, {_tested_quantity(result)} {test}.",
         f"Tests were {_TAILS[settings.tail or 0]}.",
     ]
-    if result.provenance.n_trials:
+    if result.provenance.n_trials and settings.method == "var":
         sentences.append("All trials had the same model order.")
     if settings.baseline:
         start, stop = settings.baseline

@@ -18,6 +18,10 @@ REFERENCES = {
         "Chvosteková M, Jakubík J, Krakovská A (2021). Granger causality on forward "
         "and reversed time series. Entropy 23(4), 409. doi:10.3390/e23040409"
     ),
+    "Dhamala et al., 2008": (
+        "Dhamala M, Rangarajan G, Ding M (2008). Analyzing information flow in brain "
+        "networks with nonparametric Granger causality. NeuroImage 41(2), 354-362."
+    ),
     "Freedman and Lane, 1983": (
         "Freedman D, Lane D (1983). A nonstochastic interpretation of reported "
         "significance levels. Journal of Business & Economic Statistics 1(4), 292-298."
@@ -56,6 +60,11 @@ REFERENCES = {
     "Nolte et al., 2006": (
         "Nolte G, Meinecke FC, Ziehe A, Müller KR (2006). Identifying interactions in "
         "mixed and noisy complex systems. Physical Review E 73(5), 051913."
+    ),
+    "Nolte et al., 2008": (
+        "Nolte G, Ziehe A, Nikulin VV, et al. (2008). Robustly estimating the flow "
+        "direction of information in complex physical systems. Physical Review "
+        "Letters 100(23), 234101."
     ),
     "Winkler et al., 2016": (
         "Winkler I, Panknin D, Bartz D, Müller KR, Haufe S (2016). Validity of time "

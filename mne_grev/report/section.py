@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +16,7 @@ from ..results.records import AlignmentRecord, Provenance
 from ..results.summary import count, describe_gaps
 from . import markup
 from .methods import describe_search, methods_paragraph
+from .opinions import check_opinions, side_by_side
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -49,7 +50,7 @@ _FINDINGS = (
     "Strongest",
 )
 
-_MOST_LINKS = 20  # about a screenful; to_data_frame() gives them all
+MOST_LINKS = 20  # about a screenful; to_data_frame() gives them all
 _AXIS_HEADINGS = {
     "source": "From",
     "target": "To",
@@ -72,6 +73,7 @@ def add_to_report(
     title: str | None = None,
     diagnosis: Any = None,
     interactions: Interactions | None = None,
+    opinions: Sequence[Result] = (),
     warnings: Iterable[str] = (),
 ) -> None:
     """Add a section with conclusions, figures, links, diagnostics and methods.
@@ -90,6 +92,10 @@ def add_to_report(
         conclusions, and its table and figure are added.
     interactions : Interactions | None
         What ``find_interactions`` returned for the same data, to show first.
+    opinions : list of ReversalCheck or PhaseSlopeResult
+        For a check, other analyses of the same data, such as a check with
+        ``method="multitaper"`` and ``phase_slope_index``. A table sets their verdicts
+        on its strongest links side by side, and the conclusions say where they agree.
     warnings : list of str
         Further warnings to show among the conclusions.
     """
@@ -98,6 +104,8 @@ def add_to_report(
     from ..viz import standard_figures
 
     _check_arguments(result, report, title, diagnosis, interactions)
+    check_opinions(result, opinions)
+    agreement, opinion_table = _opinions(result, opinions)
     table = (
         None if diagnosis is None else markup.blank_missing(diagnosis.to_data_frame())
     )
@@ -110,7 +118,7 @@ def add_to_report(
             return figure, caption
 
         contents: dict[str, str | tuple[Figure, str]] = {
-            "Conclusions": _conclusions(result, table, interactions, given)
+            "Conclusions": _conclusions(result, table, interactions, given, agreement)
         }
         if interactions is not None and len(interactions):
             caption = "Each row is one interaction between two sources."
@@ -122,11 +130,12 @@ def add_to_report(
         for name, (heading, caption) in FIGURES.items():
             if name in figures:
                 contents[heading] = captioned(figures[name], caption)
-        contents |= _tables(result, table)
+        contents |= opinion_table | _tables(result, table)
         if diagnosis is not None:
             contents["Diagnostic plots"] = captioned(diagnosis.plot(show=False), "")
-        contents["Methods"] = _methods(result, interactions)
-        _add_section(report, title or "Granger causality", contents)
+        contents["Methods"] = _methods(result, interactions, opinions)
+        usual = "Phase slope index" if result.from_phase_slope else "Granger causality"
+        _add_section(report, title or usual, contents)
 
 
 def add_interactions(
@@ -203,13 +212,14 @@ def _conclusions(
     diagnostics: pd.DataFrame | None,
     interactions: Interactions | None,
     warnings: list[str],
+    agreement: str,
 ) -> str:
     found = [] if interactions is None else interactions.conclusions()
     warnings = [*_cautions(result, diagnostics), *warnings]
     boxes = (
         markup.box("Interacting sources", found, "success"),
         markup.box("Warnings", warnings, "warning"),
-        markup.box("Links", _findings(result), "primary"),
+        markup.box("Links", [*_findings(result), agreement], "primary"),
         markup.box(
             "What was done to the data", _preparation(result.provenance), "info"
         ),
@@ -227,8 +237,22 @@ def _tables(result: Result, diagnostics: pd.DataFrame | None) -> dict[str, str]:
     }
 
 
-def _methods(result: Result, interactions: Interactions | None) -> str:
-    paragraphs = [methods_paragraph(result)]
+def _opinions(result: Result, opinions: Sequence[Result]) -> tuple[str, dict[str, str]]:
+    """Return the sentence on agreement and the part with its table, if there is any."""
+    cells = tuple(index[:MOST_LINKS] for index in ranked_cells(result)[1])
+    if not opinions or not len(cells[0]):
+        return "", {}
+    sentence, columns = side_by_side(result, opinions, list(zip(*cells, strict=True)))
+    html = markup.element("p", sentence) + markup.table(
+        _places(result, cells) | columns
+    )
+    return sentence, {"Second opinions": html}
+
+
+def _methods(
+    result: Result, interactions: Interactions | None, opinions: Sequence[Result]
+) -> str:
+    paragraphs = [methods_paragraph(each) for each in (result, *opinions)]
     if interactions is not None:
         paragraphs.append(interactions.methods())
     return markup.methods(paragraphs)
@@ -245,7 +269,8 @@ def _cautions(result: Result, diagnosis: pd.DataFrame | None) -> Iterator[str]:
     record, settings = result.provenance, result.settings
     if record.alignment and _leaves_doubt(record.alignment):
         yield record.alignment.summary
-    if not result.from_check and settings.measure not in ("mtrgc", "trgc"):
+    checked = result.from_check or settings.measure in ("mtrgc", "trgc")
+    if not (checked or result.from_phase_slope):
         yield "These links were not checked for volume conduction by time reversal."
     yield from (f"{why}: {names}." for why, names in describe_gaps(record).items())
     if diagnosis is not None:
@@ -268,29 +293,39 @@ def _leaves_doubt(alignment: AlignmentRecord) -> bool:
     return alignment.status == "unresolved" or bool(alignment.doubtful)
 
 
+def ranked_cells(result: Result) -> tuple[str | None, tuple[np.ndarray, ...]]:
+    """Name the best verdict that any link has, and rank those links by their peaks."""
+    masks = result.masks
+    found = (name for name in ("confirmed", "significant") if name in masks)
+    kind = next((name for name in found if masks[name].any()), None)
+    values = result.get_data(shown_measure(result))
+    size = np.abs(values) if result.default_measure == "effect" else values
+    return kind, strongest_cells(size, masks[kind] if kind else result.computed)
+
+
+def _places(result: Result, cells: tuple[np.ndarray, ...]) -> dict[str, Any]:
+    axes = zip(result.coords.items(), cells, strict=True)
+    return {_AXIS_HEADINGS[dim]: labels[index] for (dim, labels), index in axes}
+
+
 def strongest_links(result: Result) -> tuple[str, dict[str, Any]]:
     """Give a caption and the columns for the strongest links of the best verdict.
 
     A link with frequencies or times appears once, at its peak.
     """
-    masks = result.masks
+    masks, (kind, ranked) = result.masks, ranked_cells(result)
     found = [name for name in ("confirmed", "significant") if name in masks]
-    kind = next((name for name in found if masks[name].any()), None)
-    values = result.get_data(shown_measure(result))
-    size = np.abs(values) if result.default_measure == "effect" else values
-    ranked = strongest_cells(size, masks[kind] if kind else result.computed)
-    cells, total = tuple(index[:_MOST_LINKS] for index in ranked), len(ranked[0])
-    axes = zip(result.coords.items(), cells, strict=True)
-    columns = {_AXIS_HEADINGS[dim]: labels[index] for (dim, labels), index in axes}
+    cells, total = tuple(index[:MOST_LINKS] for index in ranked), len(ranked[0])
+    columns = _places(result, cells)
     for measure in _shown_measures(result):
         label = "Corrected p" if "corrected" in measure else result.get_label(measure)
         columns[label] = result.get_data(measure)[cells]
     if isinstance(result, ReversalCheck):
         columns["Verdict"] = result.verdict[cells]
     caption = count(total, f"{kind or 'computed'} link")
-    if total > _MOST_LINKS:
-        caption = f"The {_MOST_LINKS} strongest of {caption}"
-    caption += ", each at its peak." if values.ndim > 2 else "."
+    if total > MOST_LINKS:
+        caption = f"The {MOST_LINKS} strongest of {caption}"
+    caption += ", each at its peak." if len(result.shape) > 2 else "."
     missing = [name for name in found if not masks[name].any()]
     return (f"No link is {missing[-1]}. " if missing else "") + caption, columns
 
@@ -301,6 +336,7 @@ def _shown_measures(result: Result) -> list[str]:
         return ["gc", "gc_reversed", asymmetry, "p_link_corrected"]
     wanted = ["effect", "effect_size", "t", "p_corrected", "gc", "net_gc"]
     wanted += ["mtrgc", "p_gc_corrected", "share_confirmed"]
+    wanted += ["psi", "imcoh", "p_psi_corrected"]
     return [name for name in wanted if name in result.measure_names]
 
 

@@ -4,6 +4,7 @@ from .files import atomic_write, escape_formula, write_csv
 from .interactions import Interactions
 from .links import Result, SpectralResult, TrialResults
 from .order import OrderSelection
+from .phase_slope import PhaseSlopeResult
 from .reader import read_granger
 from .significance import GrangerResult, GroupResult
 from .verdicts import VERDICTS, ReversalCheck
@@ -14,6 +15,7 @@ __all__ = [
     "GroupResult",
     "Interactions",
     "OrderSelection",
+    "PhaseSlopeResult",
     "Result",
     "ReversalCheck",
     "SpectralResult",

@@ -136,6 +136,11 @@ class LinkArrays(Stored):
         return "mtrgc" in self.measures
 
     @property
+    def from_phase_slope(self) -> bool:
+        """Whether this holds the phase slope index, or a test or average of that."""
+        return "psi" in self.measures or self.settings.measure in ("psi", "imcoh")
+
+    @property
     def signed_measures(self) -> list[str]:
         """The measures whose sign has a meaning, and that take a diverging scale."""
         return [name for name in self.measure_names if traits_of(name).signed]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 _CHECK, _CONDITIONAL = "check_time_reversal()", "spectral_granger(conditional=True)"
+_PHASE = "phase_slope_index()"
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,8 @@ MEASURES = {
         "Generalised PDC", estimate=True, bias="unknown", call=_CONDITIONAL
     ),
     "dtf": Measure("DTF", estimate=True, bias="unknown", call=_CONDITIONAL),
+    "psi": Measure("PSI", signed=True, estimate=True, call=_PHASE),
+    "imcoh": Measure("Imaginary coherency", signed=True, estimate=True, call=_PHASE),
     "rate": Measure("Rate of the model (Hz)"),
     "order": Measure("Model order (samples)"),
     "effect": Measure("Effect", signed=True, estimate=True),

@@ -13,6 +13,7 @@ from .files import FORMAT, VERSION, FileName
 from .interactions import Interactions
 from .links import Result, SpectralResult
 from .order import OrderSelection
+from .phase_slope import PhaseSlopeResult
 from .significance import GrangerResult, GroupResult
 from .verdicts import ReversalCheck
 
@@ -22,6 +23,7 @@ _KINDS = {
         GrangerResult,
         SpectralResult,
         ReversalCheck,
+        PhaseSlopeResult,
         GroupResult,
         OrderSelection,
         Interactions,

@@ -11,7 +11,7 @@ import numpy as np
 # The fields of Settings and Provenance that name nodes, in lists or as keys of a dict.
 _FIELDS_WITH_NODES = {
     "indices", "conditional", "nodes", "n_components", "align",
-    "node_sizes", "flat", "copies", "predictable", "unstable",
+    "node_sizes", "flat", "copies", "predictable", "unstable", "unconverged",
 }  # fmt: skip
 
 
@@ -86,6 +86,9 @@ class Settings(Record):
     remove_evoked: bool | None = None
 
     # The models
+    method: str = "var"
+    bandwidth: float | None = None
+    n_cycles: float | list[float] | None = None
     order: int | str | None = None
     max_order: int | None = None
     per_pair: bool = False
@@ -233,7 +236,7 @@ class Provenance(Record):
         The number of event types whose average was removed.
     node_sizes : dict
         The number of signals in each node that ``nodes`` made.
-    flat, copies, predictable, unstable : list
+    flat, copies, predictable, unstable, unconverged : list
         The channels, or pairs of channels, whose links are NaN for that reason.
     order_at_ceiling : bool
         Whether the criterion chose the highest order that it tried.
@@ -285,6 +288,7 @@ class Provenance(Record):
     copies: list[list[str]] = field(default_factory=list)
     predictable: list[str] = field(default_factory=list)
     unstable: list[str] = field(default_factory=list)
+    unconverged: list[list[str]] = field(default_factory=list)
     order_at_ceiling: bool = False
     n_samples: int | None = None
     n_blocks: int | None = None

@@ -224,8 +224,8 @@ class GroupResult(ThresholdedResult):
 
     @property
     def default_measure(self) -> str:
-        """The measure used where none is named: "effect", or "gc" in an average."""
-        return "effect" if "effect" in self.measures else "gc"
+        """The measure used where none is named: "effect", or what was averaged."""
+        return next((name for name in ("effect", "psi") if name in self.measures), "gc")
 
     def get_label(self, measure: str) -> str:
         """Return a measure's name as it should read on an axis.

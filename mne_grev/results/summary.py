@@ -116,7 +116,7 @@ def describe_model(
         order += f" by {settings.order.upper()}"
     if provenance.order_at_ceiling:
         order += ", at the ceiling of the search"
-    parts.append(order)
+    parts.append(order if settings.method == "var" else describe_tapers(settings))
     if settings.estimator == "state_space":
         parts.append("state-space estimator")
     if settings.nodes:
@@ -126,6 +126,15 @@ def describe_model(
     if settings.test:
         parts.append(f"test {settings.test!r}")
     return ", ".join(parts)
+
+
+def describe_tapers(settings: Settings) -> str:
+    """Name the tapers or wavelets of the cross-spectra."""
+    if settings.method == "multitaper":
+        return f"Slepian tapers of {settings.bandwidth:.4g} Hz bandwidth"
+    cycles = np.unique(np.array(settings.n_cycles, float))
+    others = f" to {cycles[-1]:.4g}" if len(cycles) > 1 else ""
+    return f"Morlet wavelets of {cycles[0]:.4g}{others} cycles"
 
 
 def describe_conditions(settings: Settings) -> str:
@@ -171,5 +180,6 @@ def describe_gaps(provenance: Provenance) -> dict[str, str]:
         "Copies, not computed": listing(provenance.copies),
         "Perfectly predictable, not computed": listing(provenance.predictable),
         "Unstable, not computed": listing(provenance.unstable),
+        "Not converged, not computed": listing(provenance.unconverged),
     }
     return {label: text for label, text in rows.items() if text}

@@ -17,6 +17,7 @@ from .linear_model import Regressors, column_space, spans
 
 # Settings that change what a value means, and not just how precise it is.
 _MEANING = ("conditional", "inverse", "orthogonalize", "difference", "window")
+_MEANING_OF_METHOD = ("method", "bandwidth", "n_cycles")
 # The same for results that are themselves contrasts.
 _MEANING_OF_EFFECT = ("measure", "design", "covariate", "term")
 if TYPE_CHECKING:
@@ -33,8 +34,8 @@ def as_results(results: Any, name: str) -> list[Result]:
         if not isinstance(item, Result):
             raise TypeError(
                 f"{name} must hold results of granger(), spectral_granger(), "
-                f"check_time_reversal() or contrast(), got {type(item).__name__}. Read "
-                "saved ones with read_granger()."
+                "check_time_reversal(), phase_slope_index() or contrast(), got "
+                f"{type(item).__name__}. Read saved ones with read_granger()."
             )
     if not found:
         raise ValueError(f"{name} holds no results.")
@@ -93,6 +94,7 @@ def _traits(result: Result) -> dict[str, Any]:
     is_spectral = bands or result.freqs is not None
     return {
         "kind": kind_of(result),
+        **{key: settings[key] for key in _MEANING_OF_METHOD},
         "sampling rate": float(result.sfreq),
         "frequencies": result.freqs,
         "bands": bands,

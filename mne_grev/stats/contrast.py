@@ -59,6 +59,9 @@ def contrast(
     freq_step: float | None = None,
     freqs: Any = None,
     bands: BandLimits = None,
+    method: str = "var",
+    bandwidth: float | None = None,
+    n_cycles: Any = None,
     order: int | str = "bic",
     max_order: int | None = None,
     per_pair: bool = False,
@@ -119,6 +122,7 @@ def contrast(
         Test at each of these frequencies in Hz.
     bands : dict | None
         Test in each band, such as ``{"alpha": (8, 13)}``.
+    %(method)s
     %(order)s
     %(models)s
     %(estimator)s

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import re
 import textwrap
 from collections.abc import Callable
@@ -29,6 +30,17 @@ names : list of str | list of Label | None
 events : array-like | None
     For arrays and source estimates, the event type of each epoch, or MNE's array of
     events. Each type has its own evoked response.
+""",
+    "method": """
+method : {"var", "multitaper", "morlet"}
+    Whether to fit autoregressive models, or to factorise the cross-spectrum, which
+    needs no order. "morlet" gives GC over time and frequency from epochs, at
+    ``freqs`` or ``bands``, every ``step`` seconds.
+bandwidth : float | None
+    The full width in Hz over which multitapers smooth, as in MNE. By default 4 Hz,
+    and ``4 / duration`` for epochs or windows under 1 s.
+n_cycles : float | array-like | None
+    The cycles in a wavelet, for all frequencies or for each. By default 7.
 """,
     "order": """
 order : int | {"bic", "aic", "hq"}
@@ -111,10 +123,16 @@ verbose : bool | str | int | None
 
 
 def fill_doc(function: Function) -> Function:
-    """Replace each ``%(name)s`` line of a docstring by that group of keywords."""
+    """Replace each ``%(name)s`` line of a docstring by that group of keywords.
+
+    Those that the function does not take are left out.
+    """
+    taken = inspect.signature(function).parameters
 
     def text(match: re.Match[str]) -> str:
-        return textwrap.indent(_SHARED[match[2]].strip(), match[1])
+        entries = re.split(r"\n(?=\w)", _SHARED[match[2]].strip())
+        own = (entry for entry in entries if re.split("[ ,]", entry)[0] in taken)
+        return textwrap.indent("\n".join(own), match[1])
 
     if function.__doc__:
         function.__doc__ = re.sub(r"( *)%\((\w+)\)s", text, function.__doc__)

@@ -24,7 +24,7 @@ from mne_grev.core.wilson import factorise
 
 OMEGA = np.linspace(0, np.pi, 101)
 EVERY = sparse.eye_array(len(OMEGA), format="csr")
-NOBODY = np.array([], int)
+NOBODY, UNFILTERED = np.array([], int), np.ones(5)
 
 
 def random_model(seed, n=5):
@@ -92,8 +92,8 @@ def layouts():
 def test_gc_of_an_exact_spectrum_is_that_of_its_model(nodes, given, batches):
     coefs, noise = random_model(len(batches))
     sums = as_sums(spectrum(coefs, noise))
-    temporal, converged = factor_links(sums, batches, None)
-    spectral, _ = factor_links(sums, batches, EVERY)
+    temporal, converged = factor_links(sums, batches, None, UNFILTERED)
+    spectral, _ = factor_links(sums, batches, EVERY, UNFILTERED)
     assert converged.all()
     for link, (source, target) in enumerate(temporal.ends.T):
         others = [i for i in given if i not in nodes[source] + nodes[target]]
@@ -106,7 +106,9 @@ def test_conditional_gc_agrees_with_mvgc(shared):
     text = (shared / "reference/state-space-gc.json").read_text()
     expected = np.array(json.loads(text)["baccala"]["conditional_spectral"], float)
     joint = joint_model(list(np.arange(3)[:, None]), np.arange(3), NOBODY)
-    links, _ = factor_links(as_sums(spectrum(TUTORIAL, np.eye(3))), [joint], EVERY)
+    links, _ = factor_links(
+        as_sums(spectrum(TUTORIAL, np.eye(3))), [joint], EVERY, UNFILTERED
+    )
     assert_allclose(links.ways[0].gc[:, ::2], expected[*links.ends], atol=1e-5)
 
 
@@ -123,10 +125,12 @@ def summed(x, n_blocks=10, hubs=None, tapering=None, grid=200):
 @pytest.mark.parametrize("batches", [layout[2] for layout in layouts()])
 def test_a_blocks_term_is_the_derivative_of_gc(batches, weights):
     sums, step = summed(coupled(5, 10_000)), 1e-4
-    links, _ = factor_links(sums, batches, weights, reverse=True)
+    links, _ = factor_links(sums, batches, weights, UNFILTERED, reverse=True)
     parts = sums.parts.copy()
     parts[:, 3] += step * (parts[:, 3] - sums.shares[3] * parts.sum(axis=1))
-    moved, _ = factor_links(replace(sums, parts=parts), batches, weights, reverse=True)
+    moved, _ = factor_links(
+        replace(sums, parts=parts), batches, weights, UNFILTERED, reverse=True
+    )
     for before, after in zip(links.ways, moved.ways, strict=True):
         expected = (after.gc - before.gc) / step
         found = centred_terms(before.influence, sums.shares)[..., 3]
@@ -136,8 +140,8 @@ def test_a_blocks_term_is_the_derivative_of_gc(batches, weights):
 
 def test_reversed_gc_is_the_gc_of_the_reversed_data():
     x, (_, _, batches) = coupled(5, 4000), next(layouts())
-    both, _ = factor_links(summed(x), batches, EVERY, reverse=True)
-    backwards, _ = factor_links(summed(x[:, ::-1]), batches, EVERY)
+    both, _ = factor_links(summed(x), batches, EVERY, UNFILTERED, reverse=True)
+    backwards, _ = factor_links(summed(x[:, ::-1]), batches, EVERY, UNFILTERED)
     assert_allclose(both.ways[1].gc, backwards.ways[0].gc, atol=1e-9)
 
 
