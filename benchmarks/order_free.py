@@ -10,6 +10,7 @@ import argparse
 from functools import partial
 from pathlib import Path
 
+import contrast_calibration
 import mne
 import numpy as np
 import scenarios
@@ -131,6 +132,29 @@ def smoothness(data):
     return zigzag(gc), np.isnan(gc).all(axis=-1).sum() > len(gc)
 
 
+def unchanged(design, null):
+    """Return a scenario for a contrast in which no link changes."""
+
+    def scenario(rng):
+        events = contrast_calibration.NULLS[null]
+        return (contrast_calibration.make_epochs(design, rng, **events), design), {}
+
+    scenario.__doc__ = f"{design.capitalize()}, {null}"
+    return scenario
+
+
+def false_changes(study):
+    """Return whether a contrast finds anything, by multitapers and by wavelets."""
+    epochs, design = study
+    asked = {"a": "a", "b": "b"} if design == "conditions" else {"baseline": (None, 0)}
+    asked |= {"freqs": [15, 25], "step": 0.1, "rng": 0}
+    methods = {"multitaper": {"window": 0.3}, "morlet": {"n_cycles": 4}}
+    return [
+        grev.contrast(epochs, method=method, **asked, **own).significant.any()
+        for method, own in methods.items()
+    ]
+
+
 def table(columns, measure, cases, n_sets):
     """Print the means over seeded data sets, in per cent."""
     print("\n| " + " | ".join(columns) + " |\n| --- |" + " ---: |" * (len(columns) - 1))
@@ -143,7 +167,7 @@ def table(columns, measure, cases, n_sets):
 def main():
     """Print the tables."""
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("tables", nargs="*", help="mixtures, links, zigzags")
+    parser.add_argument("tables", nargs="*", help="mixtures, links, zigzags, contrasts")
     parser.add_argument("--sets", type=int, default=40)
     parser.add_argument("--eegmmidb", type=Path)
     args = parser.parse_args()
@@ -168,6 +192,15 @@ def main():
             [*links, *(real_link(args.eegmmidb, f) for f in filters), *real("link")],
         ),
         "zigzags": (["Spectral GC", "Zigzag", "Any NaN link"], smoothness, links),
+        "contrasts": (
+            ["No link changes: any finding", "Multitaper", "Wavelets"],
+            false_changes,
+            [
+                unchanged(design, null)
+                for design in ("conditions", "baseline")
+                for null in ("steady link", "power")
+            ],
+        ),
     }
     for name in args.tables or tables:
         table(*tables[name], args.sets)

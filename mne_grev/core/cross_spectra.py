@@ -17,7 +17,6 @@ from scipy import fft
 
 from .blocks import Reader, count_windows
 from .frames import read_frames
-from .wilson import lag_zero
 from .workers import map_tasks
 
 # A Slepian taper is used if this share of its energy lies in the band, as in MNE.
@@ -178,7 +177,7 @@ class CrossSpectra:
 
     def covariance(self) -> np.ndarray:
         """Return the mean over frequencies, with 0 for the pairs that were not kept."""
-        return lag_zero(self._total)[self.lookup, 0]
+        return self._total.real.mean(axis=-1)[self.lookup]
 
 
 def kept_pairs(n_signals: int, hubs: np.ndarray) -> np.ndarray:

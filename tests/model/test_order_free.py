@@ -117,6 +117,17 @@ def test_a_low_pass_leaves_the_gc_of_mixed_signals_below_it(length):
     assert order_free.zigzag(passed) < 0.05
 
 
+def test_a_low_pass_on_some_channels_leaves_the_others_alone():
+    x = scenarios.network(np.random.default_rng(0), 4, 15_000, [(0, 1), (2, 3)])
+    raw = scenarios.as_raw(x)
+    whole, mixed = (
+        grev.check_time_reversal(each, **TAPERS, **PLAIN)
+        for each in (raw, raw.copy().filter(None, 40, picks=[0, 1]))
+    )
+    assert np.argwhere(mixed.confirmed).tolist() == [[0, 1], [2, 3]]
+    assert_allclose(mixed.get_data()[2:, 2:], whole.get_data()[2:, 2:], atol=1e-6)
+
+
 def test_nearly_collinear_channels_in_a_node_lose_nothing():
     x = scenarios.network(np.random.default_rng(0), 3, 10_000, [(0, 2)])
     close = np.array([x[1], x[1] + 1e-3 * x[0], x[2]])
