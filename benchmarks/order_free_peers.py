@@ -27,7 +27,7 @@ def chain(n_channels, n_trials, seconds, sfreq):
     return scenarios.as_epochs(scenarios.leak(rng, x, 1 / n_channels), length, sfreq)
 
 
-def cpu_seconds(call, budget=3.0):
+def cpu_seconds(call, budget=1.0):
     """Return the best CPU time of as many calls as fit in the budget."""
     times = []
     while sum(times) < budget:
@@ -99,7 +99,7 @@ def agreement():
 def timings(epochs):
     """Return the CPU seconds of each call."""
     tapers = {"method": "multitaper", "bandwidth": 4}
-    wavelets = {"method": "morlet", "freqs": [10, 20, 40], "n_cycles": 5, "step": 0.05}
+    wavelets = {"method": "morlet", "freqs": [10, 20, 40], "n_cycles": 5, "step": 0.2}
     calls = {
         "Multitaper GC": lambda: grev.spectral_granger(epochs, **tapers),
         "spectral_connectivity": lambda: peer_granger(epochs, 4),

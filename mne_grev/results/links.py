@@ -40,7 +40,8 @@ class Result(LinkArrays):
     order : int | ndarray, shape (n_nodes, n_nodes)
         The model order in samples, for all pairs or for each. Where each pair has its
         own time scale, it is the highest order at the scale that suits all pairs best,
-        and the measures "rate" and "order" give each link's.
+        and the measures "rate" and "order" give each link's. For tapers and wavelets,
+        it is the order of a VAR model with as much bias.
     freqs : ndarray | None
         The frequencies in Hz.
     bands : dict | None
