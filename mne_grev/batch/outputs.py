@@ -70,7 +70,7 @@ class Findings:
             "order": np.max(check.order),
             "n_tests": check.computed.sum(),
             **{f"n_{name}": check.masks[name].sum() for name in _VERDICTS},
-            "n_interactions": None if found is None else len(found),
+            "n_interactions": None if found is None else int(found.stable.sum()),
             "alignment": alignment and alignment.status,
             "diagnostics": "; ".join(getattr(self.diagnosis, "warnings", ())),
             "warnings": " ".join(warnings),
