@@ -94,6 +94,21 @@ def test_a_stated_equipment_delay_is_removed():
     assert not grev.phase_slope_index(raw, BETA, align={"E1": 0.008}).significant.any()
 
 
+@pytest.mark.parametrize("n_channels", [3, 6])
+def test_delays_that_few_channels_cannot_prove_give_no_link(n_channels):
+    rng = np.random.default_rng(0)
+    x = scenarios.mix(rng, rng.standard_normal((n_channels, 30_000)), n_channels)
+    # A converter reads the channels in turn, within one sample.
+    turns = np.outer(np.arange(n_channels) / n_channels, np.fft.rfftfreq(30_000))
+    raw = scenarios.as_raw(np.fft.irfft(np.fft.rfft(x) * np.exp(2j * np.pi * turns)))
+    wide = {"wide": (10, 80)}
+    assert grev.phase_slope_index(raw, wide, align=None).significant.any()
+    result = grev.phase_slope_index(raw, wide)
+    assert not result.significant.any()
+    assert np.nanmin(result.get_data("p_imcoh_corrected")) > 0.05
+    assert not grev.check_time_reversal(raw, method="multitaper").confirmed.any()
+
+
 def test_a_withheld_link_is_not_significant():
     result = grev.phase_slope_index(delayed(), BETA, sfreq=250).copy()
     result.measures["withheld"] = np.where(result.computed, 1.0, np.nan)

@@ -51,7 +51,7 @@ def analyse(
             part.with_links(other.network.wanted, spared)
             for part, spared in zip(parts, own, strict=True)
         ]
-    if design.reverse and (realigned := prepared.realigned()):
+    if (design.reverse or design.phase) and (realigned := prepared.realigned()):
         parts = _doubted(
             parts, realigned, design, windows, settings.get("rule") == "trgc"
         )
@@ -82,7 +82,9 @@ def _doubted(
     except ValueError:  # rebuilding left too few dimensions for a conditional model
         others = [_nothing_measured(design, windows)] * len(parts)
     return [
-        part.doubted(realigned.network.wanted, other, by_net)
+        part.phase_doubted(realigned.network.wanted, other)
+        if design.phase
+        else part.doubted(realigned.network.wanted, other, by_net)
         for part, other in zip(parts, others, strict=True)
     ]
 

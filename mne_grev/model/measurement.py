@@ -98,6 +98,24 @@ class Measurement:
         added = {name: np.where(absent, np.nan, x) for name, x in added.items()}
         return replace(self, measures=ours | added)
 
+    def phase_doubted(self, links: np.ndarray, other: Measurement) -> Measurement:
+        """Do the same for the phase slope index and the imaginary coherency.
+
+        Each keeps the larger of its two p-values, or 1 if the delays flip its sign.
+        """
+        ours, theirs = dict(self.measures), other.measures
+        links = links.reshape(links.shape + (1,) * (ours["psi"].ndim - 2))
+        withheld = ours.get("withheld", 0) == 1
+        for name in "psi", "imcoh":
+            same_sign, error = ours[name] * theirs[name] > 0, ours[f"se_{name}"]
+            p = np.where(same_sign, theirs[f"p_{name}"], 1)
+            ours[f"p_{name}"] = np.maximum(ours[f"p_{name}"], links * p)
+            holds = np.minimum(p, p.swapaxes(0, 1)) <= _HOLDS
+            unchanged = np.abs(ours[name] - theirs[name]) <= _MATTERS * error
+            withheld = withheld | (links & ~holds & ~unchanged)
+        ours["withheld"] = np.where(np.isnan(ours["psi"]), np.nan, withheld)
+        return replace(self, measures=ours)
+
 
 def join_scales(parts: list[Measurement], design: Design) -> Measurement:
     """Read each link from its scale, and correct its p-values for that choice."""
