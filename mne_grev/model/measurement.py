@@ -39,6 +39,8 @@ class Measurement:
         With ``keep_terms``, each block's share of the samples.
     n_skipped : int
         The number of windows with too little clean data.
+    unconverged : list
+        The names of the pairs of nodes whose spectra could not be factorised.
     ladder, by_scale : dict of ndarray
         With several scales; see :mod:`mne_grev.results.scales`.
     """
@@ -51,11 +53,15 @@ class Measurement:
     terms: dict[str, Terms] = field(default_factory=dict)
     shares: np.ndarray | None = None
     n_skipped: int = 0
+    unconverged: list[list[str]] = field(default_factory=list)
     ladder: Arrays = field(default_factory=dict)
     by_scale: Arrays = field(default_factory=dict)
 
     def with_links(self, links: np.ndarray, other: Measurement) -> Measurement:
         """Take these ``links``, (n_nodes, n_nodes), from another measurement."""
+        self.unconverged.extend(
+            p for p in other.unconverged if p not in self.unconverged
+        )
         for name in self.measures.keys() & other.measures.keys():
             self.measures[name][links] = other.measures[name][links]
         for ours, theirs in (
@@ -91,6 +97,24 @@ class Measurement:
         added = {"p_delay": p, "withheld": withheld}
         added = {name: np.where(absent, np.nan, x) for name, x in added.items()}
         return replace(self, measures=ours | added)
+
+    def phase_doubted(self, links: np.ndarray, other: Measurement) -> Measurement:
+        """Do the same for the phase slope index and the imaginary coherency.
+
+        Each keeps the larger of its two p-values, or 1 if the delays flip its sign.
+        """
+        ours, theirs = dict(self.measures), other.measures
+        links = links.reshape(links.shape + (1,) * (ours["psi"].ndim - 2))
+        withheld = ours.get("withheld", 0) == 1
+        for name in "psi", "imcoh":
+            same_sign, error = ours[name] * theirs[name] > 0, ours[f"se_{name}"]
+            p = np.where(same_sign, theirs[f"p_{name}"], 1)
+            ours[f"p_{name}"] = np.maximum(ours[f"p_{name}"], links * p)
+            holds = np.minimum(p, p.swapaxes(0, 1)) <= _HOLDS
+            unchanged = np.abs(ours[name] - theirs[name]) <= _MATTERS * error
+            withheld = withheld | (links & ~holds & ~unchanged)
+        ours["withheld"] = np.where(np.isnan(ours["psi"]), np.nan, withheld)
+        return replace(self, measures=ours)
 
 
 def join_scales(parts: list[Measurement], design: Design) -> Measurement:
