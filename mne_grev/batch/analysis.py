@@ -20,6 +20,7 @@ from ..model.request import Prepared, prepare
 from ..results import ReversalCheck
 from ..results.interactions import Interactions
 from ..stats.check import check_design, run_check
+from ..stats.opinions import second_opinions
 from ..utils.context import running
 from ..utils.messages import listing, warn
 from .anatomy import (
@@ -201,7 +202,11 @@ def analyse(recording: OpenRecording, shared: Lags | None) -> Findings:
             diagnosis = diagnose_prepared(prepared, design.knowing(check.ladder))
         with recording.optional("Interacting sources were not searched for."):
             interactions = _interactions(recording, prepared)
-        return Findings(check, diagnosis, interactions)
+        opinions = []
+        if recording.recipe.report:
+            with recording.optional("The report has no second opinions."):
+                opinions = second_opinions(prepared, check)
+        return Findings(check, diagnosis, interactions, opinions)
 
 
 def _note_shared_order(check: ReversalCheck, criterion: str) -> None:

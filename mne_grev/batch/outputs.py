@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from ..diagnostics import Diagnosis
-from ..results import ReversalCheck, read_granger, write_csv
+from ..results import Result, ReversalCheck, read_granger, write_csv
 from ..results.interactions import Interactions
 from ..results.records import plain
 from .folder import read_contents
@@ -39,6 +39,7 @@ class Findings:
     check: ReversalCheck
     diagnosis: Diagnosis | None
     interactions: Interactions | None = None
+    opinions: Sequence[Result] = ()
 
     def write_data(self, folder: Path) -> None:
         """Write the results and their tables."""
@@ -57,6 +58,7 @@ class Findings:
                 report,
                 diagnosis=self.diagnosis,
                 interactions=self.interactions,
+                opinions=self.opinions,
                 warnings=warnings,
             )
 

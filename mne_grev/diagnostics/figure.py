@@ -168,14 +168,19 @@ def _kinds(
     record: AlignmentRecord, names: list[str]
 ) -> list[tuple[str, str, np.ndarray]]:
     """Return a label, a colour and the marked channels for each outcome that occurs."""
-    removed, shaped, doubtful = (
+    other = record.alternative or record
+    removed, possible, shaped, doubtful = (
         np.isin(names, list(some))
-        for some in (record.delays, record.sines, record.doubtful)
+        for some in (record.delays, other.delays, other.sines, record.doubtful)
     )
     kinds = [
-        ("Not evident, left in", GREY, ~removed),
+        ("Not evident, left in", GREY, ~removed & ~possible & ~doubtful),
         ("Delay removed", BLUE, removed & ~shaped & ~doubtful),
-        ("Other filter too", ORANGE, shaped & ~doubtful),
+        (
+            "Checked with and without",
+            ORANGE,
+            possible & (shaped | ~removed) & ~doubtful,
+        ),
         ("Not removed in full", RED, doubtful),
     ]
     return [kind for kind in kinds if kind[2].any()]
