@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import mne
@@ -13,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from ..diagnostics import Diagnosis
-from ..results import ReversalCheck, read_granger, write_csv
+from ..results import Result, ReversalCheck, read_granger, write_csv
 from ..results.interactions import Interactions
 from ..results.records import plain
 from .folder import read_contents
@@ -38,6 +39,7 @@ class Findings:
     check: ReversalCheck
     diagnosis: Diagnosis | None
     interactions: Interactions | None = None
+    opinions: Sequence[Result] = ()
 
     def write_data(self, folder: Path) -> None:
         """Write the results and their tables."""
@@ -56,6 +58,7 @@ class Findings:
                 report,
                 diagnosis=self.diagnosis,
                 interactions=self.interactions,
+                opinions=self.opinions,
                 warnings=warnings,
             )
 
@@ -76,6 +79,13 @@ class Findings:
             "warnings": " ".join(warnings),
         }
         return plain(cells)
+
+
+def _save_png(image: Any, path: Path) -> None:
+    """Save an image in 256 colours, which takes a third of the time and space."""
+    from PIL import Image
+
+    image.quantize(method=Image.Quantize.FASTOCTREE).save(path, dpi=(_DPI, _DPI))
 
 
 @contextmanager
@@ -99,8 +109,10 @@ def open_report(path: Path, title: str) -> Iterator[mne.Report]:
             canvas.draw()
             image = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
             name = names.get(title, title.lower().replace(" ", "_"))
-            image.save(path.parent / f"{name}.png", dpi=(_DPI, _DPI))
-            super().add_figure(np.asarray(image.reduce(2)), title, **keywords)
+            _save_png(image, path.parent / f"{name}.png")
+            with TemporaryDirectory() as folder:
+                _save_png(image.reduce(2), small := Path(folder, "figure.png"))
+                self.add_image(small, title, **keywords)
 
     with plt.ioff(), mne.use_log_level("warning"):
         report = Report(

@@ -51,7 +51,7 @@ def analyse(
             part.with_links(other.network.wanted, spared)
             for part, spared in zip(parts, own, strict=True)
         ]
-    if design.reverse and (realigned := prepared.realigned()):
+    if (design.reverse or design.phase) and (realigned := prepared.realigned()):
         parts = _doubted(
             parts, realigned, design, windows, settings.get("rule") == "trgc"
         )
@@ -76,13 +76,16 @@ def _doubted(
     by_net: bool,
 ) -> list[Measurement]:
     """Check again by the same models, without the delays that equipment may have."""
-    again = design.repeated(realigned, parts[0].ladder)
+    again = replace(design, network=realigned.network, keep_terms=False)
+    again = again.knowing(parts[0].ladder).at_chosen_scales()
     try:
         others = _measure_parts(realigned, again, windows)
     except ValueError:  # rebuilding left too few dimensions for a conditional model
         others = [_nothing_measured(design, windows)] * len(parts)
     return [
-        part.doubted(realigned.network.wanted, other, by_net)
+        part.phase_doubted(realigned.network.wanted, other)
+        if design.phase
+        else part.doubted(realigned.network.wanted, other, by_net)
         for part, other in zip(parts, others, strict=True)
     ]
 
@@ -133,7 +136,7 @@ def check_request(
         held += math.ceil(3 * share * signals.size * thread_count())
     job = Job(
         network,
-        finest.lags,
+        1 if design.tapers else finest.lags,  # spectra check their own size
         math.ceil(share * signals.size / finest.decim),
         n_blocks=MOST_BLOCKS if design.by_block else 1,
         n_spans=math.ceil(len(signals.segments) / n_units),
@@ -212,7 +215,12 @@ def build_result(
         times=windows.times.copy() if windows else None,
         positions=deepcopy(selection.positions),
         ch_types=selection.ch_types and list(selection.ch_types),
-        settings=replace(prepared.settings, max_order=max_order, **settings or {}),
+        settings=replace(
+            prepared.settings,
+            max_order=max_order,
+            bandwidth=design.tapers.bandwidth if design.tapers else None,
+            **settings or {},
+        ),
         provenance=record_measuring(provenance, measured, windows is not None),
         **(design.axis.fields if design.axis else {}),
     )
@@ -237,6 +245,7 @@ def record_measuring(
         provenance,
         flat=[name for name in measured.flat if name not in explained],
         copies=measured.copies,
+        unconverged=measured.unconverged,
         n_samples=measured.n_samples,
         n_blocks=measured.n_blocks,
     )
@@ -264,6 +273,9 @@ def _describe_unusable(provenance: Provenance) -> list[str]:
         "Perfectly predictable channels, such as test signals and channels recorded "
         "at a lower rate,": provenance.predictable,
         "Unstable channels, which grow without bound,": provenance.unstable,
+        "Pairs whose spectral factorisation did not converge": [
+            tuple(pair) for pair in provenance.unconverged
+        ],
     }
     return [
         f"{reason} give NaN links: {listing(names, MOST_NAMED)}."
