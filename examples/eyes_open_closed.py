@@ -11,9 +11,10 @@ variable ``MNE_GREV_EEGBCI`` to the folder that holds ``S001R01.edf`` and
 """
 
 # %%
-# Read the recordings. The analysis deals with the mains hum, and with this amplifier,
-# which read its 64 channels in turn. It measures that delay on all of them, so choose
-# the electrodes of the 10-20 system with ``picks`` and leave the others in the data.
+# Read the recordings. The analysis removes the line noise, and the sampling skew of
+# this amplifier, which read its 64 channels in turn. The skew is measured on all
+# channels, so choose the electrodes of the 10-20 system with ``picks``, and leave the
+# others in the data.
 
 import os
 from pathlib import Path
@@ -38,14 +39,13 @@ for name, file in zip(["Eyes open", "Eyes closed"], files, strict=True):
     raws[name] = raw.set_montage("colin27_1005")
 
 # %%
-# Check every link in the alpha band. One order for both recordings, 100 ms, keeps them
-# comparable. Most significant links are not confirmed.
+# Check every link in the alpha band. Most links whose Granger causality (GC) is
+# significant are not confirmed by time reversal. The two graphs only describe the
+# recordings. To test whether they differ, pass both checks to ``grev.compare``.
 
 fig, axes = plt.subplots(1, 2, figsize=(11, 6), layout="constrained")
 for ax, (name, raw) in zip(axes, raws.items(), strict=True):
-    check = grev.check_time_reversal(
-        raw, picks=electrodes, order=16, bands={"alpha": (8, 13)}
-    )
+    check = grev.check_time_reversal(raw, picks=electrodes, bands={"alpha": (8, 13)})
     print(name, check)
     check.plot_graph(axes=ax, show=False)
     ax.set_title(f"{name}, 8-13 Hz")
@@ -56,7 +56,7 @@ for ax, (name, raw) in zip(axes, raws.items(), strict=True):
 
 fig, axes = plt.subplots(1, 2, figsize=(9, 3.5), sharey=True, layout="constrained")
 for ax, (name, raw) in zip(axes, raws.items(), strict=True):
-    spectra = grev.spectral_granger(raw, picks=["Fz", "O1"], order=16, fmin=2, fmax=40)
+    spectra = grev.spectral_granger(raw, picks=["Fz", "O1"], fmin=2, fmax=40)
     spectra.plot_spectra(pairs=[("O1", "Fz"), ("Fz", "O1")], axes=ax, show=False)
-    ax.set_title(name)
+    ax.set_title(name, pad=22)  # leaves room for the legend
 plt.show()

@@ -3,7 +3,9 @@ Choosing the order
 ==================
 
 The order is the number of past samples that a model uses. One that is too low misses
-slow links. One that is too high adds bias and costs power.
+slow links. One that is too high adds bias and costs power. By default every analysis
+chooses each pair's order and sampling rate for you. This example shows what is at stake
+if you fix one order yourself.
 """
 
 # %%
@@ -27,9 +29,9 @@ print(selection)
 selection.plot()
 
 # %%
-# GC at each order, against the model's true values. It settles once the order covers
-# the delay. Beyond that, further weights fit only noise and GC drifts upward, also
-# where there is no link. ``gc_bias`` estimates that drift.
+# Now compare Granger causality (GC) at each order with the model's true values. It
+# settles once the order covers the delay. Beyond that, further weights fit only noise
+# and GC drifts upward, also where there is no link. ``gc_bias`` estimates that drift.
 
 orders = np.arange(2, 51)
 results = [grev.granger(raw, order=order) for order in orders]

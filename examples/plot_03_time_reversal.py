@@ -8,9 +8,8 @@ in pairs of signals with no link, one link and feedback.
 
 # %%
 # Reversal turns a one-way link around, so mTRGC (forward minus reversed GC) is positive
-# for the true direction only. Of feedback, it confirms only the stronger leg. A GC
-# test that passes by chance, as one does here in the independent pair, is rarely
-# confirmed.
+# for the true direction only. Of feedback, it confirms only the stronger leg, and
+# calls the weaker one spurious.
 
 import matplotlib.pyplot as plt
 import numpy as np

@@ -38,8 +38,8 @@ unlinked = record_and_check([], "No link between any sources")
 # %%
 # Now the dipole under P3 drives the one under F4, 30 ms later. P3 to F4 is the
 # strongest confirmed link, but not the only one. Any two electrodes that record both
-# dipoles can show a ghost of the link, in either direction. Time reversal says that
-# there is a lagged flow, and not where its sources lie.
+# dipoles can show a copy of the link, in either direction, which we call a ghost link.
+# Time reversal says that there is a lagged flow, and not where its sources lie.
 
 linked = record_and_check(
     [(0, 1, 3, 0.2)], "The source under P3 drives the source under F4"

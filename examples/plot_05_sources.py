@@ -3,7 +3,8 @@ The few sources behind many sensor links
 ========================================
 
 One link between two sources shows between many sensors, and time reversal confirms all
-those ghosts. ``find_interactions`` tells who drives whom.
+those copies, which we call ghost links. ``find_interactions`` tells which source drives
+which.
 """
 
 # %%

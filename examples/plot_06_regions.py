@@ -57,8 +57,9 @@ with tempfile.TemporaryDirectory() as folder:
 print(regions)
 
 # %%
-# The true link is the strongest. A beamformer leaks, so weaker ghosts of it may be
-# confirmed too. The search for interacting sources reports the link alone.
+# The true link is the strongest. A beamformer leaks, so weaker copies of it between
+# other regions (ghost links) may be confirmed too. The search for interacting sources
+# reports the true link alone.
 
 print(found)
 fig, axes = plt.subplots(1, 2, figsize=(10, 5), layout="constrained")
