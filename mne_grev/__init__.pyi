@@ -5,9 +5,11 @@ from .diagnostics import Diagnosis, diagnose
 from .interactions import find_interactions
 from .preprocessing.copies import align_channels
 from .results import (
+    FlowResult,
     GrangerResult,
     GroupResult,
     Interactions,
+    NodeAverage,
     OrderSelection,
     ReversalCheck,
     SpectralResult,
@@ -23,9 +25,11 @@ __version__: str
 
 __all__ = [
     "Diagnosis",
+    "FlowResult",
     "GrangerResult",
     "GroupResult",
     "Interactions",
+    "NodeAverage",
     "OrderSelection",
     "ReversalCheck",
     "SpectralResult",

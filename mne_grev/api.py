@@ -27,7 +27,7 @@ from .model.options import (
 from .model.request import prepare
 from .results.links import SpectralResult, TrialResults
 from .results.order import OrderSelection
-from .results.significance import GrangerResult
+from .results.tested import GrangerResult
 from .results.verdicts import ReversalCheck
 from .stats.check import check_design, run_check
 from .utils.checks import check_option

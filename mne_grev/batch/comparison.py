@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from ..results import GroupResult, Result, read_granger, write_csv
+from ..results import FlowResult, GroupResult, Result, read_granger, write_csv
 from ..results.files import FileName
 from ..stats.comparison import compare
 from ..stats.regression import regress
@@ -39,6 +39,7 @@ from .recordings import (
 from .tables import Participants, read_participants
 
 _RESULT, _LINKS, _SUBJECTS = "compare-grev.h5", "links.csv", "subjects.csv"
+_FLOW, _NODES = "flow-grev.h5", "nodes.csv"
 _OWNER = "compare"
 _CONDITION = "condition"  # This regressor is 1 for the subjects of a, and 0 for b.
 
@@ -73,11 +74,24 @@ class Sample:
 
 @dataclass(frozen=True)
 class Comparison:
-    """The result of :func:`compare_study`, its subjects and the path of its report."""
+    """What :func:`compare_study` found.
+
+    Attributes
+    ----------
+    result : GroupResult
+        The test of each link.
+    sample : Sample
+        Who took part.
+    report : Path
+        The report.
+    flow : FlowResult
+        The test of each node's net outflow.
+    """
 
     result: GroupResult
     sample: Sample
     report: Path
+    flow: FlowResult
 
 
 def compare_study(
@@ -92,7 +106,7 @@ def compare_study(
     overwrite: bool = False,
     **options: Any,
 ) -> Comparison:
-    """Test over the subjects of a study, and write the result and a report.
+    """Test net outflow and links over a study's subjects, and write a report.
 
     Parameters
     ----------
@@ -112,12 +126,13 @@ def compare_study(
     overwrite : bool
         Whether to replace another comparison in ``out``.
     **options
-        The keywords of :func:`compare` or :func:`regress`.
+        The keywords of :func:`compare` or :func:`regress`. Net outflow is always that
+        of net TRGC, whatever the ``measure`` of the links.
 
     Returns
     -------
     Comparison
-        The result, who took part, and the path of the report.
+        Both tests, who took part, and the path of the report.
     """
     study, out = absolute(results), absolute(out)
     outcomes = _outcomes_of(study, out)
@@ -130,7 +145,7 @@ def compare_study(
     runs = [run for each in sample.conditions for own in each.values() for run in own]
     key = work_key([run.key for run in runs], selections, values, term, options)
     with open_folder(out) as folder, collect_warnings() as warnings:
-        folder.check_writable([_RESULT, _LINKS, _SUBJECTS, REPORT])
+        folder.check_writable([_FLOW, _NODES, _RESULT, _LINKS, _SUBJECTS, REPORT])
         if not overwrite:
             folder.check_replaceable(_OWNER, key)
         for sentence in sample.absences() + _diagnostic_warnings(runs):
@@ -139,20 +154,28 @@ def compare_study(
             [_subject_result(study, own) for own in condition.values()]
             for condition in sample.conditions
         ]
-        result = _run_test(groups, sample, values, term, {"rng": 0} | options)
+        of_links = {"rng": 0} | options | {"level": "links"}
+        of_nodes = of_links | {"level": "nodes", "measure": None}
+        if of_nodes.get("correction") == "nbs":  # only links form networks
+            del of_nodes["correction"]
+        result = _run_test(groups, sample, values, term, of_links)
+        flow = _run_test(groups, sample, values, term, of_nodes)
         # Name the conditions, unless a covariate was tested across two groups.
         if b is not None and (sample.paired or term is None):
             labels = [_condition_name(a, b), _condition_name(b, a)]
-            result.settings = replace(result.settings, conditions=labels)
+            for test in flow, result:
+                test.settings = replace(test.settings, conditions=labels)
         with folder.publish(_OWNER, key) as staging:
+            flow.save(staging / _FLOW)
+            flow.to_csv(staging / _NODES)
             result.save(staging / _RESULT)
             result.to_csv(staging / _LINKS)
             write_csv(subjects, staging / _SUBJECTS)
             title = " minus ".join(map(format_selection, selections))
-            _write_report(staging / REPORT, result, title, warnings())
+            _write_report(staging / REPORT, flow, result, title, warnings())
     for text in warnings():
         warn(text)
-    return Comparison(result, sample, out / REPORT)
+    return Comparison(result, sample, out / REPORT, flow)
 
 
 def _outcomes_of(study: Path, out: Path) -> list[Outcome]:
@@ -326,7 +349,7 @@ def _run_test(
     covariates: Covariates,
     term: str | None,
     options: dict[str, Any],
-) -> GroupResult:
+) -> Any:
     """Choose the test and run it.
 
     With covariates, two independent groups are compared with those held equal.
@@ -384,7 +407,8 @@ def _subject_table(sample: Sample, covariates: Covariates) -> pd.DataFrame:
 
 
 def _write_report(
-    path: Path, result: GroupResult, title: str, warnings: list[str]
+    path: Path, flow: FlowResult, result: GroupResult, title: str, warnings: list[str]
 ) -> None:
     with open_report(path, title) as report:
-        result.add_to_report(report, warnings=warnings)
+        flow.add_to_report(report, warnings=warnings)
+        result.add_to_report(report, title="Links")

@@ -106,9 +106,16 @@ def _compare(flags: dict[str, Any]) -> Printed:
     from ..batch.comparison import compare_study
 
     comparison = compare_study(**flags)
-    rows = comparison.result.summary()
+    rows, flow = comparison.result.summary(), comparison.flow.summary()
+    # What both tests share, such as the model, is printed once.
+    shared = {"Nodes", "Bands", "Frequencies", "Windows", "Model", "Data"}
+    flow = {label: text for label, text in flow.items() if label not in shared}
     rows["Left out"] = ", ".join(comparison.sample.left_out) or "no subject"
-    return f"{_lines(rows)}\nOpen {comparison.report}", {}
+    text = f"Net outflow\n{_lines(flow)}\n\nLinks\n{_lines(rows)}"
+    return (
+        f"{text}\nOpen {comparison.report}",
+        {},
+    )
 
 
 def _lines(rows: Mapping[str, str]) -> str:

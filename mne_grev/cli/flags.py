@@ -336,7 +336,7 @@ _COMPARE: Flags = {
         ("--participants", _FILE, "a table to use in place of participants.tsv"),
     ],
     "test": [
-        ("--measure", {}, "mtrgc (default), trgc, gc or another estimate"),
+        ("--measure", {}, "for links: mtrgc (default), trgc, gc or another estimate"),
         (
             "--correction",
             {},

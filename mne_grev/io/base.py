@@ -100,6 +100,10 @@ class Input(ABC):
         """Return the channels' positions in head coordinates."""
         return None
 
+    def reference(self, names: list[str]) -> str | None:
+        """Name the reference of any EEG channels among these."""
+        return None
+
     def projection(self, names: list[str]) -> Projection:
         """Return the projectors that have yet to be applied to these channels."""
         return Projection(names, [], [])

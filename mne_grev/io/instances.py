@@ -15,6 +15,7 @@ from ..utils.checks import check_memory, is_several
 from ..utils.messages import listing
 from .base import Input, Projection, find_distinct
 from .recording import Recording
+from .reference import eeg_reference
 from .timeline import NO_SPANS, Units, epochs_reader, join_readers, time_range
 
 _DATA_TYPES = dict.fromkeys(("meg", "eeg", "csd", "seeg", "ecog", "dbs", "fnirs"), True)
@@ -131,6 +132,10 @@ class Instances(Input):
             to_head = self.info["dev_head_t"]
             positions[device] = mne.transforms.apply_trans(to_head, positions[device])
         return None if np.isnan(positions).all() else positions
+
+    def reference(self, names: list[str]) -> str | None:
+        """Name the reference of any EEG channels among these, in the first run."""
+        return eeg_reference(self._runs[0], names, self.body_channels())
 
     def annotations(self) -> list[list[Any]]:
         """Return the onset, duration and description of a single Raw's annotations."""

@@ -11,8 +11,10 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ..core.blocks import MOST_BLOCKS, count_windows
+from ..core.reversal import Terms
 from ..core.workers import thread_count
 from ..io.recording import LARGEST_COPY, Recording
+from ..results.flow import gather_flow
 from ..results.links import Result, TrialResults
 from ..results.order import Order
 from ..results.records import Provenance, plain
@@ -159,7 +161,10 @@ def _nothing_measured(design: Design, windows: Windows | None) -> Measurement:
     shape = design.shape + (windows.starts.shape if windows else ())
     names = design.names + (["rate", "order"] if len(design.scales) > 1 else [])
     measures = {name: np.full(shape, np.nan) for name in names}
-    return Measurement(measures, n_skipped=len(windows.starts) if windows else 1)
+    nothing = np.zeros(shape[1:])
+    flow = None if design.flow is None else Terms(nothing[..., None], nothing)
+    n_skipped = len(windows.starts) if windows else 1
+    return Measurement(measures, n_skipped=n_skipped, flow=flow)
 
 
 def build_result(
@@ -186,6 +191,7 @@ def build_result(
         order=stated_order(design, measured.ladder, prepared.options.per_pair),
         ladder=deepcopy(measured.ladder),
         by_scale=measured.by_scale,
+        flow=gather_flow(measured.measures, *measured.flow) if measured.flow else {},
         times=windows.times.copy() if windows else None,
         positions=deepcopy(selection.positions),
         ch_types=selection.ch_types and list(selection.ch_types),

@@ -60,6 +60,8 @@ class Design:
         Whether to add PDC, generalised PDC and DTF.
     keep_terms : bool
         Whether a check keeps each block's terms, to be resampled.
+    flow : ndarray of bool, shape (n_nodes, n_nodes) | None
+        The links whose terms a check adds up, to test each node's net outflow.
     """
 
     network: Network
@@ -75,6 +77,7 @@ class Design:
     reverse: bool = False
     directed: bool = False
     keep_terms: bool = False
+    flow: np.ndarray | None = None
 
     @classmethod
     def of(
@@ -84,7 +87,7 @@ class Design:
         decims: Sequence[int] = (),
         **wanted: Any,
     ) -> Design:
-        """Choose the scales and orders. ``wanted`` are the last four fields.
+        """Choose the scales and orders. ``wanted`` are the last five fields.
 
         Data that will be measured ``in_parts``, as windows and single epochs are too,
         have each pair's scale chosen here from all parts together. ``decims`` are the
@@ -118,6 +121,7 @@ class Design:
         return Design.of(
             prepared,
             decims=self.decims,
+            flow=None if self.flow is None else prepared.own_links,
             **{name: getattr(self, name) for name in wanted},
         )
 

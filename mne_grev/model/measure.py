@@ -18,6 +18,7 @@ from ..core.reversal import Terms, asymmetry, error_terms, reversal_tests
 from ..core.spectral import directed_spectra
 from ..io.recording import Recording
 from ..results.scales import Arrays
+from .flow import FlowSums
 from .measurement import Measurement, join_scales
 from .moments import TooLittleDataError, check_amount, each_order
 from .network import Usable
@@ -40,14 +41,17 @@ def measure(
         design = replace(design, reverse=True, test=design.test or "f")
     lowered = descend(recording, [scale.decim for scale in design.scales])
     parts: list[Measurement] = []
+    flow = None if design.flow is None else FlowSums(design)
     for scale, own in zip(design.scales, lowered, strict=True):
         try:
-            parts.append(_measure_scale(own, design, scale, unit_blocks))
+            parts.append(_measure_scale(own, design, scale, unit_blocks, flow))
         except TooLittleDataError:
             if not parts:
                 raise
             parts.append(_unmeasured(design))  # a window that marked spans have cut
     measured = parts[0] if len(parts) == 1 else join_scales(parts, asked)
+    if flow:
+        measured = replace(measured, flow=flow.total(measured.ladder))
     if design.empty is not None:
         for values in measured.measures.values():
             values[design.empty] = np.nan
@@ -63,7 +67,11 @@ def _unmeasured(design: Design) -> Measurement:
 
 
 def _measure_scale(
-    recording: Recording, design: Design, scale: Scale, unit_blocks: np.ndarray | None
+    recording: Recording,
+    design: Design,
+    scale: Scale,
+    unit_blocks: np.ndarray | None,
+    flow: FlowSums | None,
 ) -> Measurement:
     """Measure the links at one scale, in a recording at its rate."""
     network, measured = design.network, _unmeasured(design)
@@ -90,6 +98,9 @@ def _measure_scale(
             values |= directed_measures(moments, batches[0], estimator, recording.scale)
         for name, dense in measured.measures.items():
             _scatter(dense, values[name], links.ends, network.wanted, filled)
+        if flow:
+            number = design.decims.index(scale.decim)
+            flow.add(number, links.ends, terms["trgc"], moments.shares, filled)
         if design.keep_terms:
             shares = np.zeros(len(present))
             shares[present] = moments.shares

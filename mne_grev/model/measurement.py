@@ -37,6 +37,8 @@ class Measurement:
         The number of windows with too little clean data.
     ladder, by_scale : dict of ndarray
         With several scales; see :mod:`mne_grev.results.scales`.
+    flow : Terms | None
+        With ``design.flow``, the terms of each node's net outflow.
     """
 
     measures: Arrays
@@ -49,6 +51,7 @@ class Measurement:
     n_skipped: int = 0
     ladder: Arrays = field(default_factory=dict)
     by_scale: Arrays = field(default_factory=dict)
+    flow: Terms | None = None
 
     def with_links(self, links: np.ndarray, other: Measurement) -> Measurement:
         """Take these ``links``, (n_nodes, n_nodes), from another measurement."""
@@ -63,9 +66,14 @@ class Measurement:
                 ours[name][:, pairs] = theirs[name][:, pairs]
         for name in self.terms.keys() & other.terms.keys():
             (influence, unsteady), own = self.terms[name], other.terms[name]
-            influence[links] = _regrouped(own.influence[links], influence.shape[-1])
+            influence[links] = regrouped(own.influence[links], influence.shape[-1])
             np.asarray(unsteady)[links] = np.asarray(own.unsteady)[links]
-        return self
+        if self.flow is None or other.flow is None:
+            return replace(self, flow=self.flow or other.flow)
+        # Each has added up only the links that no other version of the data gives.
+        influence, unsteady = self.flow
+        influence = influence + regrouped(other.flow.influence, influence.shape[-1])
+        return replace(self, flow=Terms(influence, unsteady + other.flow.unsteady))
 
 
 def join_scales(parts: list[Measurement], design: Design) -> Measurement:
@@ -138,14 +146,12 @@ def _join_terms(
         weight = weight * unit
         for name, (influence, unsteady) in part.terms.items():
             centred = centred_terms(influence, np.asarray(part.shares, np.float32))
-            terms[name].influence[:] += weight[..., None] * _regrouped(
-                centred, n_blocks
-            )
+            terms[name].influence[:] += weight[..., None] * regrouped(centred, n_blocks)
             np.asarray(terms[name].unsteady)[:] += weight * unsteady
     return replace(joined, terms=terms)
 
 
-def _regrouped(terms: np.ndarray, n_blocks: int) -> np.ndarray:
+def regrouped(terms: np.ndarray, n_blocks: int) -> np.ndarray:
     """Move each block's term to the one of ``n_blocks`` that holds its middle."""
     n_own = terms.shape[-1]
     if n_own == n_blocks:

@@ -38,6 +38,7 @@ from .frequencies import FrequencyAxis, make_axis
 from .leakage import Orthogonalize
 from .memory import Job, check_job, result_size
 from .network import Network
+from .noise import noise_shares
 from .options import Options
 from .order import MOST_DIRECT_LAGS
 from .selection import Selection, component_counts, resolve_regions, select
@@ -75,6 +76,15 @@ class Prepared:
     def options(self) -> Options:
         """The keywords."""
         return self.request.options
+
+    @property
+    def own_links(self) -> np.ndarray:
+        """The wanted links that are not read from any data of :meth:`spared`."""
+        own = self.network.wanted
+        for step in self.pipeline.steps if self.pipeline.apart else ():
+            if (links := step.spares(self.network.names)) is not None:
+                own = own & ~links
+        return own
 
     def spared(self) -> Iterator[Prepared]:
         """Yield the data without each step that some links are spared, for those links.
@@ -292,6 +302,11 @@ def _provenance(
         annotations=data.annotations() if options.window else [],
         body_channels=_left_out_by_name(request),
         good_channels=data.good_channels() if by_channels else [],
+        bads=[] if data.kind == "source" else list(data.info.get("bads", [])),
+        reference=None
+        if options.in_source_space
+        else data.reference(selection.channels),
+        noise=noise_shares(recording, network),
         versions={"mne-grev": __version__, **versions},
         node_sizes=dict(sizes) if selection.grouped else {},
         decim=options.plain_decim,

@@ -110,6 +110,9 @@ def measure_windows(
         name: Terms(np.zeros((*shape, MOST_BLOCKS), np.float32), np.zeros(shape))
         for name in (("gc", "mtrgc", "trgc") if design.keep_terms else ())
     }
+    flow, by_node = None, shape[1:]
+    if design.flow is not None:
+        flow = Terms(np.zeros((*by_node, MOST_BLOCKS), np.float32), np.zeros(by_node))
 
     def measure_window(start: int) -> Measurement:
         return measure(in_window(recording, start, windows.length), design)
@@ -127,13 +130,18 @@ def measure_windows(
             for name, (influence, unsteady) in terms.items():
                 influence[..., time, :n_blocks] = part.terms[name].influence
                 np.asarray(unsteady)[..., time] = part.terms[name].unsteady
-        notes.append(replace(part, measures={}, terms={}, by_scale={}))
+        if flow and part.flow:
+            own = part.flow.influence
+            flow.influence[..., time, : own.shape[-1]] = own
+            np.asarray(flow.unsteady)[..., time] = part.flow.unsteady
+        notes.append(replace(part, measures={}, terms={}, by_scale={}, flow=None))
     joint = joint_notes(notes, len(starts) - len(notes))
     return replace(
         joint,
         measures=dict(measures),
         by_scale=dict(by_scale),
         terms=terms,
+        flow=flow,
         shares=shares if terms else None,
     )
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..results import GroupResult, Interactions, Result, ReversalCheck
-from ..results.base import check_result
+from ..results import FlowResult, GroupResult, Interactions, ReversalCheck
+from ..results.arrays import check_result
+from ..results.base import Estimates
 from ..results.measures import traits_of
-from ..results.significance import PERMUTATIONS, ThresholdedResult
+from ..results.significance import PERMUTATIONS, Effects, Thresholded
 from ..results.summary import (
     count,
     describe_bands,
@@ -39,6 +40,11 @@ _CORRECTIONS = {
     "holm": "the family-wise error rate controlled by Holm's method (Holm, 1979)",
     "bonferroni": "Bonferroni correction",
 }
+_REFERENCES = {
+    "average": "The EEG had the average reference.",
+    "as recorded": "The EEG had the reference of the recording.",
+    "custom": "The EEG had been re-referenced, though not to the channels' average.",
+}
 _JACKKNIFE = "by a t-test on the jackknife values of blocks of trials ({counts} trials)"
 # What follows "On each link, mTRGC" for each design of a group test or a contrast.
 _GROUP_TESTS = {
@@ -51,6 +57,8 @@ _GROUP_TESTS = {
     "standard errors",
     "regression": "was regressed on {formula} by least squares (n = {n_rows}), and the "
     "coefficient of {term} was tested by a t-test",
+    "recording": "was tested against zero by a t-test, with the standard error "
+    "estimated from blocks of the data",
     "conditions": "was compared between two conditions{sides} " + _JACKKNIFE,
     "baseline": "was tested against zero " + _JACKKNIFE,
     "covariate": "was tested against zero " + _JACKKNIFE,
@@ -63,19 +71,19 @@ _TAILS = {
 _FAMILY_WISE = {
     "max_t": "the largest t-value",
     "cluster": "the largest sum of t over neighbouring frequencies and windows of a "
-    "link, each at uncorrected p < {level:.3g} (Maris and Oostenveld, 2007)",
+    "{unit}, each at uncorrected p < {level:.3g} (Maris and Oostenveld, 2007)",
     "nbs": "the network-based statistic, the largest sum of t over connected links, "
     "each at uncorrected p < {level:.3g} (Zalesky et al., 2010)",
 }
 
 
-def methods_text(result: Result) -> str:
+def methods_text(result: Estimates) -> str:
     """Write a methods paragraph with the settings used, and the references it cites.
 
     Parameters
     ----------
-    result : Result
-        Any result with links.
+    result : Result | FlowResult
+        Any result with links, or a test of net outflow.
 
     Returns
     -------
@@ -86,16 +94,17 @@ def methods_text(result: Result) -> str:
     return "\n".join([paragraph, "", "References", *cited_in(paragraph)])
 
 
-def methods_paragraph(result: Result) -> str:
+def methods_paragraph(result: Estimates) -> str:
     """Write the paragraph alone."""
-    check_result(result)
+    if not isinstance(result, FlowResult):
+        check_result(result)
     parts = [_analysis, _data, _nodes, _model, _axes, _tests, _edits]
     if result.provenance.input == "model":
         parts = [_analysis, _population, _axes]
     return " ".join(sentence for part in parts for sentence in part(result))
 
 
-def _analysis(result: Result) -> Iterator[str]:
+def _analysis(result: Estimates) -> Iterator[str]:
     settings, versions = result.settings, result.provenance.versions
     ours, theirs = (
         f" {versions.get(name, '')}".rstrip() for name in ("mne-grev", "mne")
@@ -103,6 +112,8 @@ def _analysis(result: Result) -> Iterator[str]:
     nodes = "multichannel nodes" if settings.nodes else "signals"
     if set(result.ch_types or ()) == {"source"}:
         nodes = "brain regions"
+    if settings.node_sets:
+        nodes = f"sets of {nodes}"
     yield (
         f"{'Conditional' if settings.conditional else 'Pairwise'} Granger causality "
         f"(GC; Granger, 1969) between {len(result.names)} {nodes} was computed with "
@@ -120,14 +131,14 @@ def _analysis(result: Result) -> Iterator[str]:
         )
 
 
-def _population(result: Result) -> Iterator[str]:
+def _population(result: Estimates) -> Iterator[str]:
     yield (
         "These are population values, computed from the autocovariance of a known "
         f"model at {result.sfreq:g} Hz. No data were fitted and no test was made."
     )
 
 
-def _data(result: Result) -> Iterator[str]:
+def _data(result: Estimates) -> Iterator[str]:
     record, settings = result.provenance, result.settings
     amount = f"{record.duration:,.1f} s of data" if record.duration else "data"
     if (record.n_epochs or 0) > 1:
@@ -135,6 +146,10 @@ def _data(result: Result) -> Iterator[str]:
     if (record.n_runs or 0) > 1:
         amount += f" in {record.n_runs:,} runs"
     yield f"The analysis used {amount} sampled at {result.sfreq:g} Hz."
+    if record.reference:
+        yield _REFERENCES.get(record.reference, "The EEG reference was: {}.").format(
+            record.reference
+        )
     limits = {"before": settings.tmin, "after": settings.tmax}
     cuts = [f"{word} {time:g} s" for word, time in limits.items() if time is not None]
     if cuts:
@@ -147,7 +162,7 @@ def _data(result: Result) -> Iterator[str]:
         yield f"Preparation of the data: {'; '.join(steps)}."
 
 
-def _edits(result: Result) -> Iterator[str]:
+def _edits(result: Estimates) -> Iterator[str]:
     edits = [_as_clause(edit) for edit in result.provenance.edits]
     if edits:
         yield f"Selection after the analysis: {'; '.join(edits)}."
@@ -159,18 +174,21 @@ def _as_clause(sentence: str) -> str:
     return (first.lower() if first.istitle() else first) + space + rest
 
 
-def _nodes(result: Result) -> Iterator[str]:
+def _nodes(result: Estimates) -> Iterator[str]:
     kept = result.settings.n_components
     if isinstance(kept, dict):
         listed = ", ".join(f"{number} for {node}" for node, number in kept.items())
         yield f"The numbers of principal components kept were {listed}."
     elif kept:
         yield f"Each node was reduced to at most {count(kept, 'principal component')}."
+    if sets := result.settings.node_sets:
+        listed = "; ".join(f"{name}: {', '.join(own)}" for name, own in sets.items())
+        yield f"Links were averaged between sets of nodes ({listed})."
     if result.settings.orthogonalize and not result.provenance.steps:
         yield "To reduce leakage, the full model's innovations were orthogonalised."
 
 
-def _ladder(result: Result) -> Iterator[str]:
+def _ladder(result: Estimates) -> Iterator[str]:
     rates = describe_rates(result.rates)
     criterion = _CRITERIA.get(str(result.settings.order), "an information criterion")
     yield (
@@ -194,7 +212,7 @@ def _ladder(result: Result) -> Iterator[str]:
     )
 
 
-def _plain_model(result: Result) -> Iterator[str]:
+def _plain_model(result: Estimates) -> Iterator[str]:
     settings, record = result.settings, result.provenance
     text = "Vector autoregressive models were fitted by least squares"
     if record.decim > 1:
@@ -212,7 +230,7 @@ def _plain_model(result: Result) -> Iterator[str]:
         yield f"Orders are given in samples at the recording's {result.sfreq:g} Hz."
 
 
-def _model(result: Result) -> Iterator[str]:
+def _model(result: Estimates) -> Iterator[str]:
     yield from _ladder(result) if result.rates else _plain_model(result)
     if result.settings.estimator == "state_space":
         yield (
@@ -221,7 +239,7 @@ def _model(result: Result) -> Iterator[str]:
         )
 
 
-def _axes(result: Result) -> Iterator[str]:
+def _axes(result: Estimates) -> Iterator[str]:
     settings, bandwidth = result.settings, result.provenance.bandwidth
     spectral = (
         "Spectral GC, with the correction for correlated innovations (Geweke, 1982),"
@@ -246,11 +264,11 @@ def _axes(result: Result) -> Iterator[str]:
         yield f"Models were fitted separately in {windows}{length}{apart}."
 
 
-def _is_spectral(result: Result) -> bool:
+def _is_spectral(result: Estimates) -> bool:
     return result.freqs is not None or result.bands is not None
 
 
-def _tests(result: Result) -> Iterator[str]:
+def _tests(result: Estimates) -> Iterator[str]:
     if "p_gc" in result.measures:
         if result.settings.test in _GC_TESTS:
             yield f"Each link's GC was tested by {_GC_TESTS[result.settings.test]}."
@@ -266,9 +284,14 @@ def _tests(result: Result) -> Iterator[str]:
         yield "Links were not checked for volume conduction by time reversal."
     if isinstance(result, ReversalCheck):
         yield from _verdicts(result)
-    if isinstance(result, GroupResult):
+    if isinstance(result, FlowResult) or result.settings.node_sets:
+        yield (
+            "Net TRGC is the mTRGC of a link minus that of the opposite link, and a "
+            "node's net outflow is its sum over the node's links."
+        )
+    if isinstance(result, Effects):
         yield from describe_test(result)
-    if isinstance(result, ThresholdedResult) and result.masks:
+    if isinstance(result, Thresholded) and result.masks:
         yield from _threshold(result)
 
 
@@ -290,13 +313,13 @@ def _verdicts(check: ReversalCheck) -> Iterator[str]:
         yield "Links that a delay in the equipment might explain were left undecided."
 
 
-def _threshold(result: ThresholdedResult) -> Iterator[str]:
+def _threshold(result: Thresholded) -> Iterator[str]:
     level, tests = f"The significance level was {result.alpha:g}", result.n_tests
     if result.correction == "none":
         yield f"{level}, with no correction for multiple comparisons."
     elif result.correction in _CORRECTIONS:
         yield f"{level}, with {_CORRECTIONS[result.correction]} over {tests:,} tests."
-    elif not isinstance(result, GroupResult):  # describe_test covers that case
+    elif not isinstance(result, Effects):  # describe_test covers that case
         yield (
             f"{level}, with the family-wise error rate over {tests:,} tests controlled "
             "by the largest cluster of neighbouring frequencies and windows of a link "
@@ -304,7 +327,7 @@ def _threshold(result: ThresholdedResult) -> Iterator[str]:
         )
 
 
-def describe_test(result: GroupResult) -> list[str]:
+def describe_test(result: Effects) -> list[str]:
     """Describe the design and any permutations, for a methods text.
 
     Returns
@@ -320,15 +343,16 @@ def describe_test(result: GroupResult) -> list[str]:
             f"On each link, {what} was averaged over {counts} {units}, with equal "
             "weights."
         ]
-    test = _GROUP_TESTS[str(settings.design)].format(
+    test = _GROUP_TESTS[settings.design or "recording"].format(
         counts=counts,
-        n_rows=(result.provenance.n_trials or result.provenance.n_results)[0],
+        n_rows=(result.provenance.n_trials or result.provenance.n_results or [1])[0],
         sides="" if _of_contrasts(result) else describe_conditions(settings),
         formula=settings.formula,
         term=settings.term,
     )
+    where = "At each node" if isinstance(result, FlowResult) else "On each link"
     sentences = [
-        f"On each link, {_tested_quantity(result)} {test}.",
+        f"{where}, {_tested_quantity(result)} {test}.",
         f"Tests were {_TAILS[settings.tail or 0]}.",
     ]
     if result.provenance.n_trials:
@@ -346,10 +370,10 @@ def describe_test(result: GroupResult) -> list[str]:
     return sentences
 
 
-def _tested_quantity(result: GroupResult) -> str:
+def _tested_quantity(result: Effects) -> str:
     """Name what was tested, as the subject of a sentence."""
     settings = result.settings
-    text = traits_of(settings.measure or "effect").label
+    text = result._measure_label()
     if settings.baseline:
         text = f"the change in {text} from baseline"
     if settings.covariate:
@@ -363,12 +387,12 @@ def _tested_quantity(result: GroupResult) -> str:
     return text
 
 
-def _of_contrasts(result: GroupResult) -> bool:
+def _of_contrasts(result: Effects) -> bool:
     """Tell whether the inputs were contrasts, which then named the conditions."""
     return result.provenance.kind == GroupResult.__name__
 
 
-def _describe_permutations(result: GroupResult) -> str:
+def _describe_permutations(result: Effects) -> str:
     settings = result.settings
     # Files of format 1 do not record the level, which was always 0.05.
     level = settings.cluster_alpha or 0.05
@@ -381,7 +405,8 @@ def _describe_permutations(result: GroupResult) -> str:
             "shuffles and as many sign flips of the residuals (Freedman and Lane, "
             "1983), both of which an effect had to pass"
         )
-    statistic = _FAMILY_WISE[result.correction].format(level=level)
+    unit = "node" if isinstance(result, FlowResult) else "link"
+    statistic = _FAMILY_WISE[result.correction].format(level=level, unit=unit)
     return (
         f"The family-wise error rate was held at {result.alpha:g} over "
         f"{result.n_tests:,} tests by {statistic}. Its null distribution came from "

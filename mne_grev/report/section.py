@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any
 import mne
 import numpy as np
 
-from ..results import Interactions, Result, ReversalCheck
+from ..results import FlowResult, Interactions, Result, ReversalCheck
+from ..results.arrays import check_result, shown_measure
 from ..results.axes import strongest_cells
-from ..results.base import check_result, shown_measure
+from ..results.base import Estimates
 from ..results.records import AlignmentRecord, Provenance
 from ..results.summary import count, describe_gaps
 from . import markup
@@ -47,10 +48,12 @@ _FINDINGS = (
     "Undecided",
     "Sensitivity",
     "Strongest",
+    "EEG reference",
 )
 
 _MOST_LINKS = 20  # about a screenful; to_data_frame() gives them all
 _AXIS_HEADINGS = {
+    "node": "Node",
     "source": "From",
     "target": "To",
     "freq": "Frequency (Hz)",
@@ -127,6 +130,46 @@ def add_to_report(
             contents["Diagnostic plots"] = captioned(diagnosis.plot(show=False), "")
         contents["Methods"] = _methods(result, interactions)
         _add_section(report, title or "Granger causality", contents)
+
+
+def add_flow(
+    result: FlowResult,
+    report: mne.Report,
+    *,
+    title: str | None = None,
+    warnings: Iterable[str] = (),
+) -> None:
+    """Add a section with the conclusions, the map, the table and the methods.
+
+    Parameters
+    ----------
+    result : FlowResult
+        A test of net outflow.
+    report : mne.Report
+        The report, which is changed in place.
+    title : str | None
+        The title of the section, "Net outflow" by default.
+    warnings : list of str
+        Further warnings to show among the conclusions.
+    """
+    import matplotlib.pyplot as plt
+
+    if not isinstance(report, mne.Report):
+        raise TypeError(f"report must be an mne.Report, got {type(report).__name__}.")
+    given = [warnings] if isinstance(warnings, str) else list(warnings)
+    figure = result.plot_flow(show=False)
+    plt.close(figure)
+    # Each node appears once, where its p-value is lowest.
+    cells = strongest_cells(-result.measures["p"], result.computed, n_node_axes=1)
+    cells = tuple(index[:_MOST_LINKS] for index in cells)
+    contents: Contents = {
+        "Conclusions": markup.box("Net outflow", _findings(result), "primary")
+        + markup.box("Warnings", [*_cautions(result, None), *given], "warning"),
+        "Net outflow": (figure, "Red nodes send more than they receive, or more so."),
+        "Clearest nodes": markup.table(_columns(result, cells)),
+        "Methods": markup.methods([methods_paragraph(result)]),
+    }
+    _add_section(report, title or "Net outflow", contents)
 
 
 def add_interactions(
@@ -234,13 +277,13 @@ def _methods(result: Result, interactions: Interactions | None) -> str:
     return markup.methods(paragraphs)
 
 
-def _findings(result: Result) -> Iterator[str]:
+def _findings(result: Estimates) -> Iterator[str]:
     """State the verdicts on the links, and the strongest of them."""
     rows = result.summary()
     yield from (f"{name}: {rows[name]}." for name in _FINDINGS if name in rows)
 
 
-def _cautions(result: Result, diagnosis: pd.DataFrame | None) -> Iterator[str]:
+def _cautions(result: Estimates, diagnosis: pd.DataFrame | None) -> Iterator[str]:
     """State what limits the findings, from the result and a table of diagnostics."""
     record, settings = result.provenance, result.settings
     if record.alignment and _leaves_doubt(record.alignment):
@@ -280,27 +323,33 @@ def strongest_links(result: Result) -> tuple[str, dict[str, Any]]:
     size = np.abs(values) if result.default_measure == "effect" else values
     ranked = strongest_cells(size, masks[kind] if kind else result.computed)
     cells, total = tuple(index[:_MOST_LINKS] for index in ranked), len(ranked[0])
-    axes = zip(result.coords.items(), cells, strict=True)
-    columns = {_AXIS_HEADINGS[dim]: labels[index] for (dim, labels), index in axes}
-    for measure in _shown_measures(result):
-        label = "Corrected p" if "corrected" in measure else result.get_label(measure)
-        columns[label] = result.get_data(measure)[cells]
-    if isinstance(result, ReversalCheck):
-        columns["Verdict"] = result.verdict[cells]
     caption = count(total, f"{kind or 'computed'} link")
     if total > _MOST_LINKS:
         caption = f"The {_MOST_LINKS} strongest of {caption}"
     caption += ", each at its peak." if values.ndim > 2 else "."
     missing = [name for name in found if not masks[name].any()]
-    return (f"No link is {missing[-1]}. " if missing else "") + caption, columns
+    none = f"No link is {missing[-1]}. " if missing else ""
+    return none + caption, _columns(result, cells)
 
 
-def _shown_measures(result: Result) -> list[str]:
+def _columns(result: Estimates, cells: tuple[np.ndarray, ...]) -> dict[str, Any]:
+    """Give a table's columns for some entries of a result."""
+    axes = zip(result.coords.items(), cells, strict=True)
+    columns = {_AXIS_HEADINGS[dim]: labels[index] for (dim, labels), index in axes}
+    for measure in _shown_measures(result):
+        label = "Corrected p" if "corrected" in measure else result.get_label(measure)
+        columns[label] = result._values(measure)[cells]
+    if isinstance(result, ReversalCheck):
+        columns["Verdict"] = result.verdict[cells]
+    return columns
+
+
+def _shown_measures(result: Estimates) -> list[str]:
     if isinstance(result, ReversalCheck):
         asymmetry = "trgc" if result.rule == "trgc" else "mtrgc"
         return ["gc", "gc_reversed", asymmetry, "p_link_corrected"]
     wanted = ["effect", "effect_size", "t", "p_corrected", "gc", "net_gc"]
-    wanted += ["mtrgc", "p_gc_corrected", "share_confirmed"]
+    wanted += [result._checked_measure(), "p_gc_corrected", "share_confirmed"]
     return [name for name in wanted if name in result.measure_names]
 
 

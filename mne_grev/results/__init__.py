@@ -1,18 +1,21 @@
 """What the analyses return, and how it is tabulated and stored."""
 
 from .files import atomic_write, escape_formula, write_csv
+from .flow import FlowResult
 from .interactions import Interactions
-from .links import Result, SpectralResult, TrialResults
+from .links import NodeAverage, Result, SpectralResult, TrialResults
 from .order import OrderSelection
 from .reader import read_granger
-from .significance import GrangerResult, GroupResult
+from .tested import GrangerResult, GroupResult
 from .verdicts import VERDICTS, ReversalCheck
 
 __all__ = [
     "VERDICTS",
+    "FlowResult",
     "GrangerResult",
     "GroupResult",
     "Interactions",
+    "NodeAverage",
     "OrderSelection",
     "Result",
     "ReversalCheck",

@@ -122,13 +122,16 @@ def _check_reach(freqs: np.ndarray, bands: Bands) -> None:
             )
 
 
-def strongest_cells(size: np.ndarray, mask: np.ndarray) -> tuple[np.ndarray, ...]:
+def strongest_cells(
+    size: np.ndarray, mask: np.ndarray, n_node_axes: int = 2
+) -> tuple[np.ndarray, ...]:
     """Index the peak of ``size`` within ``mask`` on each link, the highest first.
 
-    Both are ``[source, target, ...]``. Links with no masked value are left out.
+    Both are ``[source, target, ...]``, or ``[node, ...]`` for the peak of each node.
+    Links with no masked value are left out.
     """
     usable = mask & ~np.isnan(size)
-    by_link = np.where(usable, size, -np.inf).reshape(len(size) ** 2, -1)
+    by_link = np.where(usable, size, -np.inf).reshape(len(size) ** n_node_axes, -1)
     peaks = by_link.max(axis=1)
     links = np.argsort(-peaks, kind="stable")[: (peaks > -np.inf).sum()]
     cells = links * by_link.shape[1] + by_link[links].argmax(axis=1)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from copy import deepcopy
+from dataclasses import dataclass, field, fields
 from importlib import import_module
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from ..utils.checks import check_option, find_names, is_several
+from ..utils.checks import check_option
 from ..utils.messages import listing
 from .axes import strongest_cells
 from .files import FileName, write_hdf5
@@ -77,10 +78,10 @@ class Stored(ReprMixin):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class LinkArrays(Stored):
-    """The arrays of a result, and the methods that read them.
+class Estimates(Stored):
+    """The arrays of a result on links or on nodes, and the methods that read them.
 
-    :class:`Result` adds the edits, exports and figures, and documents the fields.
+    :class:`Result` documents the fields.
     """
 
     measures: dict[str, np.ndarray]
@@ -96,15 +97,15 @@ class LinkArrays(Stored):
     ladder: dict[str, np.ndarray] = field(default_factory=dict)
     by_scale: dict[str, np.ndarray] = field(default_factory=dict)
 
-    __iter__ = None  # indexing is by link, so a result is not a sequence
+    _node_axes: ClassVar[tuple[str, ...]] = ("source", "target")
 
     @property
     def coords(self) -> dict[str, np.ndarray]:
-        """The labels along "source", "target", "freq" or "band", and "time"."""
+        """The labels along the nodes' axes, "freq" or "band", and "time"."""
         names = np.array(self.names, dtype=object)
         bands = None if self.bands is None else np.array(list(self.bands), dtype=object)
-        axes = {"source": names, "target": names, "freq": self.freqs, "band": bands}
-        axes["time"] = self.times
+        axes: dict[str, Any] = dict.fromkeys(self._node_axes, names)
+        axes |= {"freq": self.freqs, "band": bands, "time": self.times}
         return {dim: np.array(axis) for dim, axis in axes.items() if axis is not None}
 
     @property
@@ -158,6 +159,16 @@ class LinkArrays(Stored):
         """The boolean arrays of the result's verdicts, by the names of ``links``."""
         return {}
 
+    def copy(self) -> Self:
+        """Return an independent copy.
+
+        Returns
+        -------
+        Result | FlowResult
+            The copy.
+        """
+        return self._replace()
+
     def get_label(self, measure: str) -> str:
         """Return a measure's name as it should read on an axis.
 
@@ -172,40 +183,6 @@ class LinkArrays(Stored):
             The label.
         """
         return traits_of(measure).label
-
-    def get_data(
-        self,
-        measure: str | None = None,
-        *,
-        source: Nodes | None = None,
-        target: Nodes | None = None,
-    ) -> np.ndarray:
-        """Return a copy of a measure.
-
-        Parameters
-        ----------
-        measure : str | None
-            One of :attr:`measure_names`. None is :attr:`default_measure`.
-        source, target : str | int | list | None
-            Nodes by name or position; None is all. A single node drops its axis,
-            and a list keeps it. ``result["A", "B"]`` is short for both.
-
-        Returns
-        -------
-        ndarray
-            ``[source, target]``, then frequency or band, then time.
-        """
-        values = self._values(measure or self.default_measure)
-        for axis, what, wanted in ((1, "target", target), (0, "source", source)):
-            if wanted is not None:
-                nodes = find_names(wanted, self.names, what)
-                values = values.take(nodes if is_several(wanted) else nodes[0], axis)
-        return values.copy()
-
-    def __getitem__(self, link: tuple[Any, Any]) -> np.ndarray:
-        if not isinstance(link, tuple) or len(link) != 2:
-            raise TypeError(f"Look a link up as result[source, target], got {link!r}.")
-        return self.get_data(self.default_measure, source=link[0], target=link[1])
 
     def confidence_interval(
         self, measure: str | None = None, level: float = 0.95
@@ -241,45 +218,6 @@ class LinkArrays(Stored):
         margin = self._t_quantile((1 + level) / 2) * self.measures[error_name(measure)]
         return centre - margin, centre + margin
 
-    def outflow(
-        self, measure: str | None = None, *, links: str = "all", combine: str = "sum"
-    ) -> np.ndarray:
-        """Add up what each node sends.
-
-        Parameters
-        ----------
-        measure : str | None
-            An estimate such as "gc" or "mtrgc". None is :attr:`default_measure`.
-        links : "all" | "significant" | "confirmed" | "spurious" | "undecided"
-            The links that count. Other computed links count as zero.
-        combine : "sum" | "mean"
-            "mean" divides by the node's number of computed links, which keeps
-            recordings with different bad channels comparable.
-
-        Returns
-        -------
-        ndarray, shape (n_nodes, ...)
-            In the order of ``names``. NaN for a node with no computed link.
-        """
-        return self._flow(1, measure, links, combine)
-
-    def inflow(
-        self, measure: str | None = None, *, links: str = "all", combine: str = "sum"
-    ) -> np.ndarray:
-        """Add up what each node receives.
-
-        Parameters
-        ----------
-        measure, links, combine
-            As in :meth:`outflow`.
-
-        Returns
-        -------
-        ndarray, shape (n_nodes, ...)
-            In the order of ``names``. NaN for a node with no computed link.
-        """
-        return self._flow(0, measure, links, combine)
-
     def summary(self) -> dict[str, str]:
         """State the findings and what was done.
 
@@ -305,16 +243,25 @@ class LinkArrays(Stored):
 
     def _describe_strongest(self) -> str:
         """List the three strongest findings, each link once, at its peak."""
-        links, measure = self._best_links(), shown_measure(self)
+        links, measure = self._best_links(), self._shown_measure()
         values = self.measures[measure]
         size = np.abs(values) if measure == "effect" else values
-        cells = strongest_cells(size, self._links(links))
+        cells = strongest_cells(size, self._links(links), len(self._node_axes))
         found = ", ".join(
             f"{describe_cell(self.coords, cell)} ({values[cell]:.3g})"
             for cell in zip(*(index[:3] for index in cells), strict=True)
         )
         which = "" if links == "all" else f", {links}"
         return found and f"{found} [{self.get_label(measure)}{which}]"
+
+    def _shown_measure(self) -> str:
+        """Name the measure that figures show: for averaged checks, not plain GC."""
+        is_average = self.from_check and not self.masks
+        return self._checked_measure() if is_average else self.default_measure
+
+    def _checked_measure(self) -> str:
+        """Name the measure of a check that is tested: between sets of nodes, TRGC."""
+        return "trgc" if self.settings.node_sets else "mtrgc"
 
     def _best_links(self) -> str:
         """Name the set of links that passed the strictest test that was made."""
@@ -328,19 +275,27 @@ class LinkArrays(Stored):
         dofs, which = np.unique(self.measures["dof"], return_inverse=True)
         return stdtrit(dofs, probability)[which].reshape(self.shape)
 
-    def _flow(
-        self, axis: int, measure: str | None, links: str, combine: str
-    ) -> np.ndarray:
-        check_option("combine", combine, ["sum", "mean"])
-        measure = measure or self.default_measure
-        values = self._values(measure)
-        check_option(
-            "measure", measure, [m for m in self.measures if traits_of(m).estimate]
-        )
-        total = np.nansum(values, axis=axis, where=self._links(links))
-        count = (~np.isnan(values)).sum(axis=axis)
-        divisor = count if combine == "mean" else 1
-        return total / np.where(count > 0, divisor, np.nan)
+    def _columns(self) -> dict[str, np.ndarray]:
+        """Return everything that tables and exports hold for each link."""
+        return {name: self._values(name) for name in self.measure_names} | self.masks
+
+    def _table(self, chosen: np.ndarray) -> dict[str, np.ndarray]:
+        """Return the table's columns for the cells where ``chosen`` is True."""
+        cells = np.nonzero(chosen)
+        axes = zip(self.coords.items(), cells, strict=True)
+        rows = {dim: labels[index] for (dim, labels), index in axes}
+        rows |= {name: values[chosen] for name, values in self._columns().items()}
+        if isinstance(self.order, np.ndarray) and "target" in rows:
+            rows.setdefault("order", self.order[cells[:2]])
+        return rows
+
+    def _replace(self, **changes: Any) -> Self:
+        """Return a result that shares nothing with this one."""
+        return type(self)(**self._fields(**changes))
+
+    def _fields(self, **changes: Any) -> dict[str, Any]:
+        kept = (f.name for f in fields(self) if f.name not in changes)
+        return {name: deepcopy(getattr(self, name)) for name in kept} | changes
 
     def _links(self, links: str) -> np.ndarray:
         masks = {"all": self.computed, **self.masks}
@@ -365,21 +320,3 @@ class LinkArrays(Stored):
     def _derive(self, measure: str) -> np.ndarray:
         """Compute a measure that is listed but not stored."""
         raise KeyError(measure)
-
-
-def check_result(result: object) -> None:
-    """Refuse anything but one result with links."""
-    if not isinstance(result, LinkArrays):
-        raise TypeError(
-            f"Expected one result with links, got {type(result).__name__}. Take the "
-            "items of a list one by one, and draw an order selection with its plot()."
-        )
-
-
-def shown_measure(result: LinkArrays, measure: str | None = None) -> str:
-    """Choose the measure to show. For an average of checks that is mTRGC, not GC."""
-    check_result(result)
-    if measure is not None:
-        return measure
-    is_average = result.from_check and not result.masks
-    return "mtrgc" if is_average else result.default_measure

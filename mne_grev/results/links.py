@@ -1,19 +1,22 @@
-"""Results with a value per link: their edits, tables, exports and figures."""
+"""Results with a value per link: their edits and figures."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from copy import deepcopy
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
-from ..utils.checks import check_unique, find_names, import_extra
+from ..utils.checks import check_unique, find_names
 from ..utils.messages import listing
 from .axes import Bands, band_means, check_bands, find_range
-from .base import LazyMethod, LinkArrays, Nodes
+from .base import LazyMethod, Nodes
+from .exports import Exportable
 from .files import FileName, write_csv
+from .flow import flow_in_bands, flow_subset
+from .node_sets import NodeSets
 from .records import Provenance, rename_nodes
 from .summary import count
 
@@ -23,7 +26,7 @@ if TYPE_CHECKING:
     from .. import report, viz
 
 
-class Result(LinkArrays):
+class Result(Exportable):
     """Measures on the links between named nodes.
 
     Every array is ``[source, target]``, then frequency or band, then time. NaN means
@@ -61,6 +64,9 @@ class Result(LinkArrays):
     ladder, by_scale : dict of ndarray
         With several time scales, the evidence for each and the estimates at each. A
         test over subjects reads every subject's link from the same scale.
+    flow : dict of ndarray
+        For a check, each node's net outflow and the parts of its standard error. Read
+        them with :meth:`net_outflow`.
     """
 
     # The measures from which the verdicts follow. Edits keep their values in `dropped`.
@@ -82,16 +88,6 @@ class Result(LinkArrays):
         plot_time_frequency = LazyMethod("viz.plot_time_frequency")
         plot_flow = LazyMethod("viz.plot_flow")
         add_to_report = LazyMethod("report.add_to_report")
-
-    def copy(self) -> Self:
-        """Return an independent copy.
-
-        Returns
-        -------
-        Result
-            The copy.
-        """
-        return self._replace()
 
     def pick(self, nodes: Nodes | None = None, *, exclude: Nodes = ()) -> Self:
         """Keep some nodes, in the order given.
@@ -120,6 +116,7 @@ class Result(LinkArrays):
         links, order = np.ix_(keep, keep), self.order
         return self._subset(
             links,
+            (0, keep),
             f"Kept {len(names)} of {len(self.names)} nodes.",
             names=names,
             order=order[links] if isinstance(order, np.ndarray) else order,
@@ -216,155 +213,53 @@ class Result(LinkArrays):
                 way_out = "Use spectral_granger()"
             raise ValueError(f"This result has no frequencies to average. {way_out}.")
         bands, bandwidth = check_bands(bands, self.sfreq), self.provenance.bandwidth
-        untested = dict.fromkeys(("alpha", "correction", "rule", "test"))
-        averaged = self._fields(
+        return self._averaged(
+            SpectralResult,
+            "Averaged the frequencies into bands.",
             measures=band_means(self.measures, self.freqs, bands, bandwidth),
             by_scale=self._band_means_by_scale(bands),
             freqs=None,
             bands=bands,
+            flow=flow_in_bands(self.flow, self.freqs, bands, bandwidth),
+        )
+
+    def average_nodes(self, sets: Mapping[str, Nodes]) -> Result:
+        """Average the estimates over the links from each set of nodes to each other.
+
+        As in :meth:`average_bands`, the links' tests are left out. Average each
+        subject's check before :func:`~mne_grev.compare`, which then tests net TRGC.
+        Links that an equipment delay may explain count as missing.
+
+        Parameters
+        ----------
+        sets : dict
+            The nodes of each set, such as ``{"front": ["F3", "F4"], "back": ["O1",
+            "O2"]}``. No node may be in two. Channels that were marked as bad are
+            skipped.
+
+        Returns
+        -------
+        NodeAverage | GroupResult
+            A new result whose nodes are the sets. Its :meth:`net_outflow` tests, for
+            each set, what it sends to all other nodes of the recording.
+        """
+        found = NodeSets.of(self, sets)
+        note = f"Averaged the links between {len(found.members)} sets of nodes."
+        averaged = self._averaged(NodeAverage, note, **found.fields(self))
+        averaged.settings = replace(averaged.settings, node_sets=found.asked)
+        return averaged
+
+    def _averaged(self, kind: type[Result], note: str, **changes: Any) -> Result:
+        """Make a result of means, which has none of this one's tests of links."""
+        untested = dict.fromkeys(("alpha", "correction", "rule", "test"))
+        averaged = self._fields(
             dropped={},
             settings=dict(self.settings) | untested,
-            provenance=self._provenance_after("Averaged the frequencies into bands."),
+            provenance=self._provenance_after(note),
+            **changes,
         )
-        kind = type(self) if self.settings.design else SpectralResult
-        return kind(**averaged)
-
-    def to_data_frame(self, *, links: str = "all") -> pd.DataFrame:
-        """Make a table with a row for each computed link, frequency or band, and time.
-
-        Parameters
-        ----------
-        links : "all" | "significant" | "confirmed" | "spurious" | "undecided"
-            The rows to keep.
-
-        Returns
-        -------
-        DataFrame
-            The columns are "source" and "target"; "freq" or "band", and "time", where
-            they apply; the measures; and the verdicts.
-        """
-        import pandas as pd
-
-        return pd.DataFrame(self._table(self._links(links)))
-
-    def to_csv(self, fname: FileName, overwrite: bool = False) -> None:
-        """Write the table of :meth:`to_data_frame`, whole or not at all.
-
-        A name that a spreadsheet would run as a formula gets a leading apostrophe.
-
-        Parameters
-        ----------
-        fname : path-like
-            The destination.
-        overwrite : bool
-            Whether an existing file may be replaced.
-        """
-        write_csv(self.to_data_frame(), fname, overwrite=overwrite)
-
-    def to_xarray(self) -> Any:
-        """Convert to labelled arrays. This needs the ``xarray`` extra.
-
-        Returns
-        -------
-        xarray.Dataset
-            A variable for each measure and verdict, on the axes of ``coords``.
-        """
-        xarray, dims = import_extra("xarray"), tuple(self.coords)
-        variables = {name: (dims, x.copy()) for name, x in self._columns().items()}
-        order = dims[: np.ndim(self.order)], np.array(self.order)
-        variables.setdefault("order", order)
-        return xarray.Dataset(variables, self.coords, {"sfreq": self.sfreq})
-
-    def to_networkx(
-        self, measure: str | None = None, *, links: str | None = None
-    ) -> Any:
-        """Convert to a directed graph. This needs the ``networkx`` extra.
-
-        Parameters
-        ----------
-        measure : str | None
-            The edges' "weight". None is :attr:`default_measure`.
-        links : "all" | "significant" | "confirmed" | "spurious" | "undecided" | None
-            The links that become edges. None is the confirmed links of a check,
-            the significant links of another test, and otherwise all.
-
-        Returns
-        -------
-        networkx.DiGraph | networkx.MultiDiGraph
-            Edges carry the columns of :meth:`to_data_frame`, and nodes their
-            "ch_type" and position "x", "y", "z" where known. With several bands,
-            frequencies or windows it is a MultiDiGraph, with an edge for each.
-        """
-        chosen = self._links(links or self._best_links())
-        networkx, several = import_extra("networkx"), np.prod(self.shape[2:]) > 1
-        graph = networkx.MultiDiGraph() if several else networkx.DiGraph()
-        # All attributes are Python's own numbers and text, which GraphML can hold.
-        for node, name in enumerate(self.names):
-            graph.add_node(name)
-            if self.ch_types is not None:
-                graph.add_node(name, ch_type=self.ch_types[node])
-            if self.positions is not None and np.isfinite(self.positions[node]).all():
-                x, y, z = self.positions[node].tolist()
-                graph.add_node(name, x=x, y=y, z=z)
-        columns = self._table(chosen)
-        columns["weight"] = self._values(measure or self.default_measure)[chosen]
-        for row in zip(*(column.tolist() for column in columns.values()), strict=True):
-            edge = dict(zip(columns, row, strict=True))
-            graph.add_edge(edge.pop("source"), edge.pop("target"), **edge)
-        return graph
-
-    def to_connectivity(self, measure: str | None = None) -> Any:
-        """Convert one measure for mne-connectivity (the ``connectivity`` extra).
-
-        Parameters
-        ----------
-        measure : str | None
-            The measure. None is :attr:`default_measure`.
-
-        Returns
-        -------
-        mne_connectivity.Connectivity
-            Or its spectral, temporal or spectro-temporal sibling. Its
-            ``get_data("dense")`` is ``[source, target]``, like ours. Bands are
-            placed at their centre frequencies. Its ``plot_circle()`` reads only the
-            lower triangle, and so hides half of the links: use :meth:`plot_graph`.
-        """
-        measure = measure or self.default_measure
-        package = import_extra("mne_connectivity")
-        freqs = self.freqs
-        if self.bands is not None:
-            freqs = np.mean(list(self.bands.values()), axis=1)
-        axes = {"freqs": freqs, "times": self.times}
-        axes = {name: np.array(axis) for name, axis in axes.items() if axis is not None}
-        kind = {
-            (): package.Connectivity,
-            ("freqs",): package.SpectralConnectivity,
-            ("times",): package.TemporalConnectivity,
-            ("freqs", "times"): package.SpectroTemporalConnectivity,
-        }[tuple(axes)]
-        return kind(
-            self.get_data(measure).reshape(-1, *self.shape[2:]),
-            n_nodes=len(self.names),
-            names=list(self.names),
-            indices="all",
-            method=measure,
-            n_epochs_used=self.provenance.n_epochs or None,
-            **axes,
-        )
-
-    def _columns(self) -> dict[str, np.ndarray]:
-        """Return everything that tables and exports hold for each link."""
-        return {name: self._values(name) for name in self.measure_names} | self.masks
-
-    def _table(self, chosen: np.ndarray) -> dict[str, np.ndarray]:
-        """Return the table's columns for the cells where ``chosen`` is True."""
-        cells = np.nonzero(chosen)
-        axes = zip(self.coords.items(), cells, strict=True)
-        rows = {dim: labels[index] for (dim, labels), index in axes}
-        rows |= {name: values[chosen] for name, values in self._columns().items()}
-        if isinstance(self.order, np.ndarray):
-            rows.setdefault("order", self.order[cells[:2]])
-        return rows
+        keeps_kind = self.settings.design or self.settings.node_sets
+        return (type(self) if keeps_kind else kind)(**averaged)
 
     def _band_means_by_scale(self, bands: Bands) -> dict[str, np.ndarray]:
         """Average each scale's spectra. The result's own fill in what one lacks."""
@@ -388,18 +283,24 @@ class Result(LinkArrays):
             raise ValueError(
                 "fmin and fmax do not apply: this result has no frequencies."
             )
-        return self._subset(np.s_[:, :, keep], "Cropped the frequencies.", **axis)
+        note = "Cropped the frequencies."
+        return self._subset(np.s_[:, :, keep], (1, keep), note, **axis)
 
     def _crop_times(self, tmin: float | None, tmax: float | None) -> Self:
         """Keep the windows whose centres lie between two limits."""
         if self.times is None:
             raise ValueError("tmin and tmax do not apply: this result has no windows.")
         keep = find_range(self.times, tmin, tmax, "s")
-        times = self.times[keep]
-        return self._subset(np.s_[..., keep], "Cropped the times.", times=times)
+        times, note = self.times[keep], "Cropped the times."
+        return self._subset(np.s_[..., keep], (-1, keep), note, times=times)
 
-    def _subset(self, index: Any, note: str, **axes: Any) -> Self:
-        """Index every measure, and remember the tests that this removes."""
+    def _subset(
+        self, index: Any, by_node: tuple[int, Any], note: str, **axes: Any
+    ) -> Self:
+        """Index every measure, and remember the tests that this removes.
+
+        ``by_node`` is the same choice in an array of nodes: the axis, and what stays.
+        """
         removed = self.computed
         removed[index] = False
         dropped = {
@@ -407,6 +308,9 @@ class Result(LinkArrays):
             for name in self._tested
             if name in self.measures
         }
+        flow: dict[str, np.ndarray] = {}
+        if self.flow:
+            flow, dropped["p_flow"] = flow_subset(self, self.flow, *by_node)
         measures = {name: values[index] for name, values in self.measures.items()}
         by_scale = {
             name: np.array([own[index] for own in values])
@@ -416,6 +320,7 @@ class Result(LinkArrays):
             "measures": measures,
             "by_scale": by_scale,
             "dropped": dropped,
+            "flow": flow,
             **axes,
         }
         return self._replace(provenance=self._provenance_after(note), **changes)
@@ -424,17 +329,13 @@ class Result(LinkArrays):
         """Copy the provenance, with one more edit noted in it."""
         return deepcopy(replace(self.provenance, edits=[*self.provenance.edits, edit]))
 
-    def _replace(self, **changes: Any) -> Self:
-        """Return a result that shares nothing with this one."""
-        return type(self)(**self._fields(**changes))
-
-    def _fields(self, **changes: Any) -> dict[str, Any]:
-        kept = (f.name for f in fields(self) if f.name not in changes)
-        return {name: deepcopy(getattr(self, name)) for name in kept} | changes
-
 
 class SpectralResult(Result):
     """Granger causality by frequency or band. See :class:`Result`."""
+
+
+class NodeAverage(Result):
+    """The mean links between sets of nodes. See :class:`Result`."""
 
 
 R = TypeVar("R", bound=Result)
@@ -447,13 +348,17 @@ class TrialResults(list[R]):
         kind = f" of {type(self[0]).__name__}" if self else ""
         return f"<TrialResults: a list{kind}, {count(len(self), 'item')}>"
 
-    def to_data_frame(self, *, links: str = "all") -> pd.DataFrame:
+    def to_data_frame(
+        self, *, links: str = "all", level: str = "links"
+    ) -> pd.DataFrame:
         """Make one table of all results.
 
         Parameters
         ----------
         links : "all" | "significant" | "confirmed" | "spurious" | "undecided"
             The rows to keep.
+        level : "links" | "nodes"
+            As in :meth:`Result.to_data_frame`.
 
         Returns
         -------
@@ -464,7 +369,7 @@ class TrialResults(list[R]):
         """
         import pandas as pd
 
-        tables = [result.to_data_frame(links=links) for result in self]
+        tables = [result.to_data_frame(links=links, level=level) for result in self]
         if not tables:
             return pd.DataFrame()
         records = [result.provenance for result in self]

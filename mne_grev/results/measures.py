@@ -66,6 +66,10 @@ MEASURES = {
 }
 
 
+# What a link's measure becomes when that of the opposite link is subtracted.
+NET = {"mtrgc": "trgc", "trgc": "trgc", "gc": "net_gc", "net_gc": "net_gc"}
+
+
 def traits_of(measure: str) -> Measure:
     """Look a measure up. One that is not listed is unsigned and is not averaged."""
     return MEASURES.get(measure, Measure(measure))

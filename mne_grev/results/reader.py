@@ -9,11 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from .base import Estimates
 from .files import FORMAT, VERSION, FileName
+from .flow import FlowResult
 from .interactions import Interactions
-from .links import Result, SpectralResult
+from .links import NodeAverage, Result, SpectralResult
 from .order import OrderSelection
-from .significance import GrangerResult, GroupResult
+from .tested import GrangerResult, GroupResult
 from .verdicts import ReversalCheck
 
 _KINDS = {
@@ -23,6 +25,8 @@ _KINDS = {
         SpectralResult,
         ReversalCheck,
         GroupResult,
+        NodeAverage,
+        FlowResult,
         OrderSelection,
         Interactions,
     )
@@ -39,7 +43,7 @@ def read_granger(fname: FileName) -> Any:
 
     Returns
     -------
-    Result | OrderSelection | Interactions
+    Result | FlowResult | OrderSelection | Interactions
         The result, as it was saved.
 
     Raises
@@ -90,7 +94,7 @@ def _read(file: Any) -> Any:
     if content.get("bands") is not None:
         content["bands"] = {k: tuple(v) for k, v in dict(content["bands"]).items()}
     result = kind(**content)
-    if isinstance(result, Result):
+    if isinstance(result, Estimates):
         _check_complete(result)
     return result
 
@@ -113,10 +117,15 @@ def _dataset(group: Any, name: str) -> np.ndarray:
     return dataset[()]
 
 
-def _check_complete(result: Result) -> None:
+def _check_complete(result: Estimates) -> None:
     needed = [result.default_measure]
-    if not isinstance(result, GroupResult):  # an average has no tests
+    # An average has no tests.
+    if isinstance(result, Result) and not isinstance(result, GroupResult):
         needed += [name for name in result._tested if name != "withheld"]
     for name in (*needed, *result.measures):
         if name not in result.measures or result.measures[name].shape != result.shape:
             raise ValueError(f"{name!r} is missing or does not match the axes")
+    flow, by_node = result.flow if isinstance(result, Result) else {}, result.shape[1:]
+    for name in ("value", "dof", "unsteady", "terms") if flow else ():
+        if flow[name].shape[-len(by_node) :] != by_node:
+            raise ValueError(f"the flow's {name!r} does not match the axes")

@@ -11,7 +11,8 @@ import numpy as np
 # The fields of Settings and Provenance that name nodes, in lists or as keys of a dict.
 _FIELDS_WITH_NODES = {
     "indices", "conditional", "nodes", "n_components", "align",
-    "node_sizes", "flat", "copies", "predictable", "unstable",
+    "node_sets", "node_sizes", "noise", "bads",
+    "flat", "copies", "predictable", "unstable",
 }  # fmt: skip
 
 
@@ -92,6 +93,7 @@ class Settings(Record):
     indices: list[list[str]] | None = None
     conditional: bool | list[str] = False
     nodes: dict[str, list[str]] | None = None
+    node_sets: dict[str, list[str]] | None = None
     n_components: int | dict[str, int] | None = None
     inverse: str | None = None
     orthogonalize: bool = False
@@ -215,6 +217,13 @@ class Provenance(Record):
         The seconds that were not.
     good_channels : list of str
         With ``nodes`` of channels: the input's channels that are not marked as bad.
+    bads : list of str
+        The input's channels that are marked as bad.
+    reference : str | None
+        The reference of the EEG channels that are nodes, such as "average" or "as
+        recorded". For a group, all that occur.
+    noise : dict
+        For each node, the share of its power that a flat noise floor accounts for.
     body_channels : list of str
         The channels that were left out because of their names, such as "ECG".
     alignment : AlignmentRecord | None
@@ -269,6 +278,9 @@ class Provenance(Record):
     duration: float | None = None
     excluded: Excluded = field(default_factory=Excluded, metadata={"record": Excluded})
     good_channels: list[str] = field(default_factory=list)
+    bads: list[str] = field(default_factory=list)
+    reference: str | None = None
+    noise: dict[str, float] = field(default_factory=dict)
     body_channels: list[str] = field(default_factory=list)
     alignment: AlignmentRecord | None = field(
         default=None, metadata={"record": AlignmentRecord}

@@ -1,4 +1,4 @@
-"""Corrections for multiple comparisons, and the results that hold one test per link."""
+"""Corrections for multiple comparisons, and what all tests of a result share."""
 
 from __future__ import annotations
 
@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, ClassVar, Self
 import numpy as np
 
 from ..utils.checks import check_alpha, check_option
-from .base import LazyMethod
-from .links import Result
+from .base import Estimates, LazyMethod
 from .measures import traits_of
 from .summary import count_links, describe_conditions, describe_sample
 
@@ -23,6 +22,8 @@ CORRECTIONS = {
     "bonferroni": "Bonferroni-corrected",
     "none": "uncorrected",
 }
+# A null result states the effect that it had this chance of finding, as is customary.
+_POWER = 0.8
 # These corrections need the data, so a result stores their corrected p-values.
 PERMUTATIONS = {
     "max_t": "corrected by the largest t over permutations",
@@ -68,7 +69,7 @@ def adjust_p(p: np.ndarray, correction: str | None) -> np.ndarray:
     return adjusted
 
 
-class ThresholdedResult(Result):
+class Thresholded(Estimates):
     """A result whose p-values are corrected and compared with a significance level."""
 
     # The name of the p-value that decides significance. A permutation test stores the
@@ -191,31 +192,8 @@ class ThresholdedResult(Result):
         return text
 
 
-class GrangerResult(ThresholdedResult):
-    """Granger causality in the time domain, with its test. See :class:`Result`."""
-
-    _p = "p_gc"
-    _tested = ("p_gc",)
-
-    def _findings(self) -> dict[str, str]:
-        return {
-            "Significant": count_links(self.significant, self.measures["gc"])
-            + ", not checked for volume conduction",
-            "Threshold": self._describe_threshold(),
-        }
-
-
-class GroupResult(ThresholdedResult):
-    """What the tests over subjects or trials, and :func:`~mne_grev.average`, return.
-
-    A test holds the "effect", its standard error "se", "t", "dof", "p" and
-    "p_corrected". :func:`~mne_grev.compare` adds each condition's mean, and over
-    subjects "effect_size" (Cohen's d) and the counts "n_a" and "n_b". A grand average
-    holds the mean of each estimate, and no test. ``order`` is the median order. See
-    :class:`Result`.
-    """
-
-    _tested = ("p",)
+class Effects(Thresholded):
+    """An "effect" on each link or node, and its t-test."""
 
     if TYPE_CHECKING:
         describe_test = methods.describe_test
@@ -251,10 +229,14 @@ class GroupResult(ThresholdedResult):
             return f"Difference in {quantity}"
         return quantity
 
+    def _measure_label(self) -> str:
+        """Name the measure that was tested."""
+        return traits_of(self.settings.measure or "effect").label
+
     def _quantity(self) -> str:
         """Name what each subject or block of trials contributed."""
         settings = self.settings
-        text = traits_of(settings.measure or "effect").label
+        text = self._measure_label()
         if settings.baseline:
             text += " minus baseline"
         text += describe_conditions(settings)
@@ -264,15 +246,50 @@ class GroupResult(ThresholdedResult):
 
     def _findings(self) -> dict[str, str]:
         counts, units = describe_sample(self.provenance)
-        rows = {"Design": f"{self.settings.design}, of {counts} {units}"}
+        design = self.settings.design
+        rows = {"Design": f"{design}, of {counts} {units}" if design else ""}
         if "p" in self.measures:
             side = ("other than", "above", "below")[self.settings.tail or 0]
             rows["Test"] = f"{self.get_label('effect')} {side} zero"
             significant = self.significant
             above = (self.measures["effect"][significant] > 0).sum()
-            rows["Significant"] = (
-                f"{count_links(significant, self.measures['p'])} ({above:,} positive, "
-                f"{significant.sum() - above:,} negative)"
-            )
+            found = count_links(significant, self.measures["p"], len(self._node_axes))
+            below = significant.sum() - above
+            rows["Significant"] = f"{found} ({above:,} positive, {below:,} negative)"
+            if not significant.any():
+                rows["Sensitivity"] = self._describe_sensitivity()
             rows["Threshold"] = self._describe_threshold()
         return rows
+
+    def _describe_sensitivity(self) -> str:
+        """Say which effect a test with the median standard error would have found.
+
+        The level is Bonferroni's, which the other corrections match or beat.
+        """
+        from scipy.special import stdtrit
+
+        tested, settings = ~np.isnan(self.measures["p"]), self.settings
+        if not tested.any():
+            return ""
+        dof, error = (np.median(self.measures[x][tested]) for x in ("dof", "se"))
+        n_sides = 1 if settings.tail else 2
+        if self.correction in PERMUTATIONS:
+            n_rows = np.nanmax(self.measures["dof"]) + 1
+            n_patterns = 2 ** min(n_rows, 64) / n_sides
+            if min(n_patterns, settings.n_permutations or np.inf) * self.alpha < 1:
+                return "too few permutations exist for any effect to be significant"
+        level = (
+            self.alpha / n_sides / (1 if self.correction == "none" else self.n_tests)
+        )
+        t = stdtrit(dof, _POWER) - stdtrit(dof, level)
+        size = ""
+        if "effect_size" in self.measures:
+            weights = [1 / np.median(self.measures["n_a"][tested])]
+            if settings.design == "independent":
+                weights.append(1 / np.median(self.measures["n_b"][tested]))
+            size = f" (Cohen's d of {t * np.sqrt(sum(weights)):.2g})"
+        unit = "link" if len(self._node_axes) == 2 else "node"
+        return (
+            f"an effect of about {t * error:.2g}{size} on a typical {unit} had a "
+            f"chance of {_POWER:.0%} to be found; smaller ones are not ruled out"
+        )

@@ -41,18 +41,20 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def count_links(mask: np.ndarray, values: np.ndarray) -> str:
+def count_links(mask: np.ndarray, values: np.ndarray, n_node_axes: int = 2) -> str:
     """Say how many links or tests a mask holds, of those whose value is not NaN."""
     text = f"{mask.sum():,} of {np.count_nonzero(~np.isnan(values)):,}"
-    if mask.ndim == 2:
-        return f"{text} links"
-    n_links = mask.any(axis=tuple(range(2, mask.ndim))).sum()
-    return f"{text} tests, on {count(int(n_links), 'link')}"
+    unit = "link" if n_node_axes == 2 else "node"
+    if mask.ndim == n_node_axes:
+        return f"{text} {unit}s"
+    n_found = mask.any(axis=tuple(range(n_node_axes, mask.ndim))).sum()
+    return f"{text} tests, on {count(int(n_found), unit)}"
 
 
 def describe_cell(coords: dict[str, np.ndarray], cell: tuple[int, ...]) -> str:
     """Name one entry of a measure, such as "Fz -> Pz in alpha at 0.3 s"."""
     forms = {
+        "node": "{}",
         "source": "{}",
         "target": "-> {}",
         "freq": "at {:g} Hz",
@@ -156,6 +158,7 @@ def describe_data(record: Provenance, sfreq: float) -> dict[str, str]:
     rows = {
         "Epoch": "" if record.epoch is None else f"{record.epoch}{event}",
         "Data": ", ".join(amount for amount in amounts if amount),
+        "EEG reference": record.reference,
         "Equipment delays": alignment,
         "Preparation": " ".join(step for step in record.steps if step != alignment),
         **describe_gaps(record),

@@ -9,7 +9,8 @@ from typing import Any, Self
 import numpy as np
 
 from ..utils.checks import check_option
-from .significance import ThresholdedResult
+from .links import Result
+from .significance import Thresholded
 from .summary import count_links
 
 RULES = ("mtrgc", "trgc", "sign")
@@ -25,7 +26,7 @@ VERDICTS = (
 _ABSENT, _WEAK, _CONFIRMED, _SYMMETRIC, _OPPOSED, _UNDECIDED, _WITHHELD = range(7)
 
 
-class ReversalCheck(ThresholdedResult):
+class ReversalCheck(Thresholded, Result):
     """Granger causality with a verdict from time reversal. See :class:`Result`.
 
     A link is *significant* if its GC test passes. It is then *confirmed* if reversing

@@ -41,7 +41,11 @@ def check_design(prepared: Prepared, thresholds: Thresholds) -> Design:
     """Return what a check measures."""
     clustered = thresholds.correction == "cluster"
     return Design.of(
-        prepared, test=prepared.options.test, reverse=True, keep_terms=clustered
+        prepared,
+        test=prepared.options.test,
+        reverse=True,
+        keep_terms=clustered,
+        flow=prepared.own_links,
     )
 
 

@@ -10,8 +10,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..results import GroupResult, Result
-from ..results.measures import traits_of
-from ..utils.checks import check_option
 from ..utils.messages import listing, warn
 from .linear_model import Regressors, column_space, spans
 
@@ -41,27 +39,6 @@ def as_results(results: Any, name: str) -> list[Result]:
     return found
 
 
-def choose_measure(
-    groups: list[list[Result]], measure: str | None, needs_errors: bool = False
-) -> str:
-    """Return the measure to test, which is a checked one wherever there is one."""
-    first = groups[0][0]
-    if measure is None:
-        measure = "mtrgc" if first.from_check else first.default_measure
-    if "effect" in first.measures and measure == first.settings.measure:
-        measure = "effect"
-    valid = [
-        name
-        for name in first.measures
-        if traits_of(name).estimate
-        and name != "gc_bias"
-        and all(name in result.measures for group in groups for result in group)
-        and (not needs_errors or f"se_{name}" in first.measures)
-    ]
-    check_option("measure", measure, valid)
-    return measure
-
-
 def check_comparable(groups: dict[str, list[Result]]) -> None:
     """Refuse results whose values do not mean the same, and name the first such."""
     labelled = {
@@ -79,11 +56,22 @@ def check_comparable(groups: dict[str, list[Result]]) -> None:
                     "settings and sampling rate, or crop() them to common axes."
                 )
     _check_nodes(labelled)
+    if len(references := references_of(list(labelled.values()))) > 1:
+        warn(
+            f"The EEG reference differs between the results: {listing(references)}. "
+            "Links and flow between electrodes depend on it. Give all recordings one "
+            "with set_eeg_reference()."
+        )
     for name, results in groups.items():
         asked = {str(r.settings.conditions or r.settings.baseline) for r in results}
         if len(asked) > 1:
             shown = ", ".join(sorted(asked))
             warn(f"The results in {name} are of different contrasts: {shown}.")
+
+
+def references_of(results: list[Result]) -> list[str]:
+    """List the EEG references of the results, where they are known."""
+    return sorted({result.provenance.reference or "" for result in results} - {""})
 
 
 def _traits(result: Result) -> dict[str, Any]:
@@ -97,6 +85,8 @@ def _traits(result: Result) -> dict[str, Any]:
         "frequencies": result.freqs,
         "bands": bands,
         "times": result.times,
+        "sets of nodes": settings.node_sets
+        and dict(sorted(settings.node_sets.items())),
         "decim": None if is_spectral else result.provenance.decim,
         "estimator": None if is_spectral else settings.estimator,
         **{key: settings[key] or None for key in _MEANING},

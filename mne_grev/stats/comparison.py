@@ -8,18 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from ..results import GroupResult, Result, ReversalCheck
+from ..results import FlowResult, Result, ReversalCheck
 from ..results.significance import CORRECTIONS
 from ..utils.checks import check_option
 from .comparable import (
-    as_results,
     check_comparable,
     check_pairs,
     check_separate_data,
     check_separate_subjects,
-    choose_measure,
 )
 from .inference import Inference, scatter
+from .levels import as_flow, choose_measure, net_outflows, outflow_variance, read_inputs
 from .linear_model import Estimate, Regressors, satterthwaite, standardize
 from .stacks import (
     all_names,
@@ -34,9 +33,10 @@ from .subjects import fit_subjects, gather, warn_on_models
 
 
 def compare(
-    a: Result | Iterable[Result],
-    b: Result | Iterable[Result] | None = None,
+    a: Result | Iterable[Result | FlowResult],
+    b: Result | Iterable[Result | FlowResult] | None = None,
     *,
+    level: str | None = None,
     measure: str | None = None,
     paired: bool = True,
     correction: str | None = "auto",
@@ -45,8 +45,8 @@ def compare(
     n_permutations: int = 1024,
     cluster_alpha: float | None = None,
     rng: Any = None,
-) -> GroupResult:
-    """Test links over subjects, or between two conditions.
+) -> Any:
+    """Test links or net outflow over subjects, or between two conditions.
 
     The bias of GC is subtracted first, so conditions may differ in their amounts of
     data. Nodes are matched by name. A link is tested on the subjects who have it, if
@@ -58,9 +58,13 @@ def compare(
         A result for each subject: of an analysis, of :func:`contrast`, or the
         :func:`average` of several runs. Without ``b``, ``a`` is tested against zero.
         Two single checks, of separate data, are contrasted by their standard errors.
+    level : "links" | "nodes" | None
+        Whether to test each link, or each node's net outflow: the sum of net TRGC over
+        its links. None is "links", unless the results are contrasts of nodes.
     measure : str | None
         The estimate to test. None is "mtrgc" for whatever came from a check, the
-        "effect" of contrasts, and otherwise "gc".
+        "effect" of contrasts, and otherwise "gc". For net outflow, and for results of
+        ``average_nodes``, "trgc" takes the place of "mtrgc".
     paired : bool
         Whether ``a[i]`` and ``b[i]`` are the same subject, or the groups independent.
     correction : str | None
@@ -72,7 +76,7 @@ def compare(
         The significance level.
     tail : 0 | 1 | -1 | None
         Whether to look for any effect, a positive one or a negative one. None is 0
-        for differences, and 1 for a measure against zero.
+        for differences and net outflow, and 1 for a link against zero.
     n_permutations : int
         The number of permutations for "max_t", "cluster" and "nbs".
     cluster_alpha : float | None
@@ -83,7 +87,7 @@ def compare(
 
     Returns
     -------
-    GroupResult
+    GroupResult | FlowResult
         With ``.significant``, and the effect (``a`` minus ``b``) and its size.
 
     See Also
@@ -91,12 +95,12 @@ def compare(
     regress : The same test with covariates.
     contrast : Compare the conditions within one subject's epochs.
     """
-    named = {"a": as_results(a, "a")} | ({} if b is None else {"b": as_results(b, "b")})
+    named, level = read_inputs({"a": a} | ({} if b is None else {"b": b}), level)
     check_comparable(named)
     groups = on_common_scales(list(named.values()))
     design = _design(groups, paired)
-    measure = choose_measure(groups, measure, needs_errors=design == "contrast")
-    one_sided = b is None and measure != "effect"
+    groups, measure = choose_measure(groups, measure, level, design == "contrast")
+    one_sided = b is None and measure != "effect" and level == "links"
     inference = Inference(
         correction=correction,
         alpha=alpha,
@@ -104,16 +108,20 @@ def compare(
         n_permutations=n_permutations,
         cluster_alpha=cluster_alpha,
         rng=rng,
+        level=level,
     )
     if design == "contrast":
         check_option("correction", correction, ["auto", *CORRECTIONS, None])
         if correction == "auto":
             inference = replace(inference, correction="holm")
-        names, measures = _test_checks(groups[0] + groups[1], measure, inference)
+        as_given, checks = named["a"] + named["b"], groups[0] + groups[1]
+        names, measures = _test_checks(checks, as_given, measure, inference)
     else:
         names, measures = _test_subjects(groups, design, measure, inference)
     settings = inference.settings(axes_of(groups[0][0]), len(names))
     settings |= {"design": design, "measure": measure}
+    if level == "nodes":
+        return as_flow(group_result(groups, names, {}, settings), measures)
     return group_result(groups, names, measures, settings)
 
 
@@ -139,12 +147,20 @@ def _design(groups: list[list[Result]], paired: bool) -> str:
 
 
 def _test_checks(
-    checks: list[Result], measure: str, inference: Inference
+    checks: list[Result], as_given: list[Result], measure: str, inference: Inference
 ) -> tuple[list[str], dict[str, np.ndarray]]:
-    """Contrast two checks by Welch's t on their own standard errors."""
+    """Contrast two checks by Welch's t on their own standard errors.
+
+    ``checks`` are on common time scales, and ``as_given`` on their own.
+    """
     names = all_names(checks)
     values, variances = gather(checks, measure, names, own_errors=True)
     dofs = stack(checks, (check.measures["dof"] for check in checks), names)
+    if inference.level == "nodes":
+        _check_same_links(as_given, measure)
+        values = net_outflows(values, paired=True)
+        variances = np.array(list(map(outflow_variance, as_given, checks)))[:, :, None]
+        dofs = np.array([check.flow["dof"] for check in checks])[:, :, None]
     tested = ~np.isnan(values + variances).any(axis=0)
     check_coverage(tested, names, checks)
     warn_on_models(checks[:1], checks[1:], Regressors.mean(1))
@@ -152,6 +168,24 @@ def _test_checks(
     dof = satterthwaite(variances, dofs[:, tested])
     measures = inference.describe(Estimate(a - b, variances.sum(axis=0), dof))
     return names, scatter(measures | {"mean_a": a, "mean_b": b}, tested)
+
+
+def _check_same_links(checks: list[Result], measure: str) -> None:
+    """Refuse two checks whose errors of net outflow are not of the same links."""
+    a, b = checks
+    check_option("measure", measure, ["trgc"])
+    alike = a.names == b.names and np.array_equal(a.valid, b.valid)
+    if not (alike and a.flow and b.flow and all(map(_has_all_links, checks))):
+        raise ValueError(
+            "The net outflow of two checks can be compared only over the same links, "
+            "as they were measured. Run both with the same picks=, leave out channels "
+            "that are bad or withheld in either, and do not pick() afterwards."
+        )
+
+
+def _has_all_links(check: Result) -> bool:
+    count = (check.valid | check.valid.swapaxes(0, 1)).sum(axis=1)
+    return np.array_equal(count, np.nan_to_num(check.flow["n_links"]))
 
 
 def _test_subjects(

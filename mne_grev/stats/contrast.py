@@ -29,6 +29,7 @@ from ..utils.docs import fill_doc
 from .clusters import Coordinates, coordinates
 from .effects import Contrasted, Meter, split_sides
 from .inference import Inference, scatter
+from .levels import as_flow, net_measure
 from .linear_model import Estimate, Regressors
 from .permutations import Family
 from .trials import Spans, check_baseline, choose_spans, choose_trials
@@ -44,6 +45,7 @@ def contrast(
     *,
     baseline: tuple[float | None, float | None] | None = None,
     covariate: str | None = None,
+    level: str = "links",
     measure: str = "mtrgc",
     correction: str | None = "auto",
     alpha: float = 0.05,
@@ -81,7 +83,7 @@ def contrast(
     difference: int = 0,
     n_jobs: int | None = None,
     verbose: Verbose = None,
-) -> GroupResult:
+) -> Any:
     """Test whether links change with a condition, from a baseline or with a covariate.
 
     All epochs get one cleaning, and each pair the time scale and order that all epochs
@@ -103,6 +105,9 @@ def contrast(
         that follows it is. With conditions or a covariate, it is subtracted first.
     covariate : str | None
         A numeric column of ``epochs.metadata``. The effect is the slope along it.
+    level : "links" | "nodes"
+        Whether to test each link, or each node's net outflow. That is the sum over its
+        links of "trgc" or, if the measure is plain GC, of "net_gc".
     measure : {"mtrgc", "trgc", "gc", "net_gc"}
         What to test. In a mixture, "gc" and "net_gc" change with power alone.
     correction, alpha, n_permutations, cluster_alpha, rng
@@ -128,7 +133,7 @@ def contrast(
 
     Returns
     -------
-    GroupResult
+    GroupResult | FlowResult
         With ``.significant``, the "effect" and its ``confidence_interval()``. Give one
         for each subject to :func:`compare` or :func:`regress`.
     """
@@ -140,8 +145,10 @@ def contrast(
         n_permutations=n_permutations,
         cluster_alpha=cluster_alpha,
         rng=rng,
+        level=level,
     )
     check_option("measure", measure, _MEASURES)
+    measure = net_measure(measure) if level == "nodes" else measure
     check_baseline(baseline)
 
     with running(n_jobs, verbose):
@@ -161,16 +168,20 @@ def contrast(
         spans = choose_spans(prepared.recording, windows, baseline)
         axes = coordinates(*cell_coordinates(design, windows))
         found = Meter(prepared, design, sides, measure).contrast(spans)
-        measures = _judge(found, spans, axes, inference)
+        if level == "nodes":
+            by_node = _judge(found.by_node(), spans, axes, inference)
+            measures = {"effect": found.effect.value / found.distance}
+        else:
+            by_node, measures = {}, _judge(found, spans, axes, inference)
     by_scale = {}
     if ladder := found.notes.ladder:
         by_scale = {"effect": found.effect.by_scale / found.distance}
         weights = design.weights(design.evidence)
         measures |= describe_links(ladder, weights, design.sfreq, measures["effect"])
     if windows is None:
-        measures, by_scale = (
+        measures, by_scale, by_node = (
             {name: values[..., 0] for name, values in each.items()}
-            for each in (measures, by_scale)
+            for each in (measures, by_scale, by_node)
         )
     settings = inference.settings(axes, len(design.network.names)) | {
         "design": kind,
@@ -182,7 +193,7 @@ def contrast(
     measured = replace(found.notes, measures=measures, by_scale=by_scale)
     result = build_result(GroupResult, prepared, design, measured, windows, settings)
     warn_of_nan([result.provenance], prepared.provenance)
-    return result
+    return as_flow(result, by_node, links=measures) if by_node else result
 
 
 def _design(b: Any, baseline: Any, covariate: Any) -> str:

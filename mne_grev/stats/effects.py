@@ -28,6 +28,7 @@ from ..model.moments import TooLittleDataError
 from ..model.request import Prepared
 from ..model.windows import each_part, in_window, joint_notes
 from ..results import ReversalCheck
+from ..results.flow import both_ways, sum_links
 from ..utils.checks import check_memory
 from .permutations import workspace
 from .subjects import least_variance, less_bias, unbiased
@@ -91,6 +92,22 @@ class Contrasted(NamedTuple):
     means: dict[str, np.ndarray]
     notes: Measurement
     distance: float = 1.0
+
+    def by_node(self) -> Contrasted:
+        """Add up a net measure over each node's links, to ``[node, 1, ...]``."""
+        value, deviations, _, unsteady, by_scale = self.effect
+        lacking = np.isnan(value)
+
+        def summed(net: np.ndarray) -> np.ndarray:
+            return sum_links(both_ways(np.where(lacking, np.nan, net)))[:, None]
+
+        # Amplitudes that change do so for all of a node's links, so these add in full.
+        unsteady = np.sqrt(np.where(lacking, np.nan, unsteady))
+        unsteady = sum_links(np.fmax(unsteady, unsteady.swapaxes(0, 1)))[:, None] ** 2
+        blocks = np.array([summed(block) for block in deviations])
+        effect = Effect(summed(value), blocks, 0 * unsteady, unsteady, by_scale)
+        means = {name: summed(mean) for name, mean in self.means.items()}
+        return self._replace(effect=effect, means=means)
 
 
 @dataclass(frozen=True)

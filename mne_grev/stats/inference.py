@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ..results.flow import LEVELS
 from ..results.significance import CORRECTIONS, PERMUTATIONS
 from ..utils.checks import (
     check_alpha,
@@ -32,10 +33,17 @@ class Inference:
     n_permutations: int
     cluster_alpha: float | None
     rng: Any
+    level: str = "links"
 
     def __post_init__(self) -> None:
         valid = ["auto", *PERMUTATIONS, *CORRECTIONS, None]
         check_option("correction", self.correction, valid)
+        check_option("level", self.level, LEVELS)
+        if self.level == "nodes" and self.correction == "nbs":
+            raise ValueError(
+                "correction='nbs' joins links into networks, so it does not apply to "
+                "level='nodes'. Leave it out."
+            )
         check_option("tail", self.tail, [0, 1, -1])
         check_alpha(self.alpha)
         check_integer("n_permutations", self.n_permutations)

@@ -7,17 +7,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..results import GroupResult, Result
+from ..results import FlowResult, Result
 from ..utils.messages import listing, warn
 from .comparable import (
-    as_results,
     check_comparable,
     check_pairs,
     check_rows,
     check_separate_subjects,
-    choose_measure,
 )
 from .inference import Inference, scatter
+from .levels import as_flow, choose_measure, read_inputs
 from .linear_model import Regressors, plain_column
 from .stacks import axes_of, group_result, on_common_scales
 from .subjects import fit_subjects
@@ -27,12 +26,13 @@ if TYPE_CHECKING:
 
 
 def regress(
-    results: Iterable[Result],
+    results: Iterable[Result | FlowResult],
     table: Any,
     formula: str,
     *,
     term: str | None = None,
-    minus: Iterable[Result] | None = None,
+    minus: Iterable[Result | FlowResult] | None = None,
+    level: str | None = None,
     measure: str | None = None,
     correction: str | None = "auto",
     alpha: float = 0.05,
@@ -40,8 +40,8 @@ def regress(
     n_permutations: int = 1024,
     cluster_alpha: float | None = None,
     rng: Any = None,
-) -> GroupResult:
-    """Test whether links depend on a term, with the other terms held fixed.
+) -> Any:
+    """Test whether links or net outflow depend on a term, with the others fixed.
 
     Each link is fitted by least squares, on the subjects who have it. The residuals of
     the other terms are resampled (Freedman and Lane), and an effect must pass both
@@ -63,18 +63,18 @@ def regress(
         with several levels, name one column, such as ``"site[T.Oslo]"``.
     minus : list of Result | None
         The same subjects in a second condition. The model is then of the differences.
-    measure, correction, alpha, tail, n_permutations, cluster_alpha, rng
+    level, measure, correction, alpha, tail, n_permutations, cluster_alpha, rng
         As in :func:`compare`, but the test is two-sided unless ``tail`` says otherwise.
 
     Returns
     -------
-    GroupResult
+    GroupResult | FlowResult
         With ``.significant``. "effect" is the term's coefficient, "partial_r" its
         partial correlation, and "n" the number of subjects.
     """
-    named = {"results": as_results(results, "results")}
+    given = {"results": results} | ({} if minus is None else {"minus": minus})
+    named, level = read_inputs(given, level)
     if minus is not None:
-        named["minus"] = as_results(minus, "minus")
         check_pairs(named, "put all in results, with a column for the group")
     check_comparable(named)
     table = read_table(table, len(named["results"]))
@@ -83,9 +83,9 @@ def regress(
     groups = on_common_scales(
         [[group[row] for row in rows] for group in named.values()]
     )
-    results, minus = groups[0], [result for group in groups[1:] for result in group]
-    check_separate_subjects([results], regressors)
-    measure = choose_measure(groups, measure)
+    groups, measure = choose_measure(groups, measure, level)
+    first, second = groups[0], [result for group in groups[1:] for result in group]
+    check_separate_subjects([first], regressors)
     inference = Inference(
         correction=correction,
         alpha=alpha,
@@ -93,18 +93,22 @@ def regress(
         n_permutations=n_permutations,
         cluster_alpha=cluster_alpha,
         rng=rng,
+        level=level,
     )
 
-    test = fit_subjects(results, minus, regressors, measure, inference)
+    test = fit_subjects(first, second, regressors, measure, inference)
     measures = test.measures
     measures["partial_r"] = measures["t"] / np.hypot(
         measures["t"], measures["dof"] ** 0.5
     )
-    measures["n"] = (~np.isnan(test.values[: len(results)])).sum(axis=0)
-    settings = inference.settings(axes_of(results[0]), len(test.names))
+    measures["n"] = (~np.isnan(test.values[: len(first)])).sum(axis=0)
+    settings = inference.settings(axes_of(first[0]), len(test.names))
     settings |= {"design": "regression", "measure": measure}
     settings |= {"formula": formula, "term": term}
-    return group_result(groups, test.names, scatter(measures, test.tested), settings)
+    measures = scatter(measures, test.tested)
+    if level == "nodes":
+        return as_flow(group_result(groups, test.names, {}, settings), measures)
+    return group_result(groups, test.names, measures, settings)
 
 
 def read_table(table: Any, n_results: int) -> DataFrame:

@@ -15,7 +15,13 @@ from ..results.records import Provenance, Settings
 from ..results.scales import Arrays, blend, describe_links, scale_weights
 from ..utils.messages import listing, warn
 from .clusters import Coordinates, coordinates
-from .comparable import as_results, check_comparable, has_sensor_nodes, kind_of
+from .comparable import (
+    as_results,
+    check_comparable,
+    has_sensor_nodes,
+    kind_of,
+    references_of,
+)
 
 # The settings of a result's own test, which say nothing of a group's.
 _OWN_TEST = (
@@ -112,6 +118,8 @@ def check_coverage(
     covered: np.ndarray, names: list[str], results: list[Result]
 ) -> None:
     """Refuse if no link is left, and name the nodes that lost all of theirs."""
+    if covered.shape[1] == 1:  # a test of nodes
+        covered = covered & covered.swapaxes(0, 1)
     reason = ""
     if any("withheld" in result.measures for result in results):
         reason = " Links that equipment delay may explain count as missing."
@@ -159,7 +167,8 @@ def group_result(
         settings = settings | {"measure": first.settings.measure}
     subjects = [[result.provenance.subject for result in group] for group in groups]
     alone = len({result.provenance.subject for result in results}) == 1
-    if ladder := common_ladder(results, names):
+    ladder = common_ladder(results, names)
+    if ladder and measures:
         weights = scale_weights(ladder, first.sfreq, first.freqs, first.bands)
         like = measures["effect" if "effect" in measures else "gc"]
         measures = measures | describe_links(ladder, weights, first.sfreq, like)
@@ -187,8 +196,19 @@ def group_result(
             decim=first.provenance.decim,
             versions=dict(first.provenance.versions),
             node_sizes=dict(first.provenance.node_sizes),
+            reference="; ".join(references_of(results)) or None,
+            noise=_mean_noise(results),
+            bads=sorted({name for r in results for name in r.provenance.bads}),
         ),
     )
+
+
+def _mean_noise(results: list[Result]) -> dict[str, float]:
+    noises = [result.provenance.noise for result in results]
+    return {
+        name: float(np.mean([noise[name] for noise in noises if name in noise]))
+        for name in dict.fromkeys(name for noise in noises for name in noise)
+    }
 
 
 def _joint_nodes(results: list[Result]) -> dict[str, list[str]] | None:

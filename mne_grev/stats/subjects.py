@@ -10,10 +10,12 @@ import numpy as np
 from ..core.workers import start_workers, thread_count
 from ..results import Result
 from ..results.measures import traits_of
+from ..results.significance import adjust_p
 from ..utils.checks import check_memory
-from ..utils.messages import progress, warn
+from ..utils.messages import listing, progress, warn
 from .comparable import component_count
 from .inference import Inference
+from .levels import net_outflows
 from .linear_model import Regressors
 from .permutations import Family, workspace
 from .stacks import (
@@ -31,6 +33,9 @@ _ARRAYS_PER_TEST = 32
 _ABOUT_EQUAL = 0.1
 # A difference between the conditions' models is systematic at this level.
 _SYSTEMATIC = 0.05
+# A node's share of noise must differ by this factor to be named. A link that gets
+# stronger changes its target's share too, but seldom by as much.
+_NOISIER = 1.3
 _MODEL_TRAITS = {
     "order": (
         "model order",
@@ -52,7 +57,7 @@ class SubjectTest(NamedTuple):
     ----------
     names : list of str
         The nodes.
-    tested : ndarray of bool, shape (n_nodes, n_nodes, ...)
+    tested : ndarray of bool, shape (n_nodes, n_nodes or 1, ...)
         Where there is a test.
     measures : dict of ndarray, shape (n_tests,)
         The effect, its t-test and any p-value from permutations.
@@ -76,7 +81,7 @@ def fit_subjects(
     measure: str,
     inference: Inference,
 ) -> SubjectTest:
-    """Test one coefficient on each link that enough of the subjects have.
+    """Test one coefficient on each link or node that enough of the subjects have.
 
     Each row of the model is a result, less its partner in ``minus`` if there are any.
     """
@@ -87,10 +92,11 @@ def fit_subjects(
 
     with start_workers(None, progress):
         _check_size(len(everyone), math.prod(shape), thread_count())
-        values, least = (
-            stacked.reshape(len(everyone), -1)
-            for stacked in gather(everyone, measure, names)
-        )
+        values, least = gather(everyone, measure, names)
+        if inference.level == "nodes":
+            values = net_outflows(values, paired=bool(minus))
+            shape, least = values.shape[1:], np.zeros(values.shape)
+        values, least = (each.reshape(len(everyone), -1) for each in (values, least))
         rows = values[:n_rows] - values[n_rows:] if minus else values
         least = least[:n_rows] + least[n_rows:] if minus else least
         rows[:, ~_enough(~np.isnan(rows), regressors)] = np.nan
@@ -103,6 +109,7 @@ def fit_subjects(
         axes = axes_of(results[0])
         measures |= inference.correct(family, measures["t"], tested, axes)
     warn_on_models(results, minus, regressors)
+    warn_on_noise(results, minus, regressors)
     if minus:
         values[np.tile(np.isnan(rows), (2, 1))] = np.nan
     used = values[:, family.testable]
@@ -238,6 +245,39 @@ def warn_on_models(
                 f"{values[~in_first].mean():.3g}). Bias is accounted for, but {risk}. "
                 f"To rule that out, compute all with the same {keyword}=."
             )
+
+
+def warn_on_noise(
+    results: list[Result], minus: list[Result], regressors: Regressors
+) -> None:
+    """Warn of the nodes whose share of noise goes with the tested effect."""
+    everyone, n_rows = results + minus, len(results)
+    noises = [result.provenance.noise for result in everyone]
+    names = list(dict.fromkeys(name for r in everyone for name in _signals_of(r)))
+    if not (minus or regressors.is_difference) or not any(noises):
+        return
+    logs = np.log([[noise.get(name) or np.nan for name in names] for noise in noises])
+    family = Family.fit(logs[:n_rows] - logs[n_rows:] if minus else logs, regressors)
+    # Two standard deviations of a term are the step between two groups of equal size.
+    step = 1 if minus and not regressors.is_difference else 2 * regressors.tested.std()
+    factors = np.exp(np.abs(family.estimate.value) * step)
+    is_systematic = adjust_p(family.estimate.p(0), "fdr") < _SYSTEMATIC
+    if (named := is_systematic & (factors > _NOISIER)).any():
+        worst = np.flatnonzero(named)[np.argsort(-factors[named])]
+        nodes = np.array(names, object)[family.testable][worst]
+        warn(
+            "The share of noise in the signal differs with the tested effect, by a "
+            f"factor of up to {factors[named].max():.2g}, at {listing(nodes)}. Noise "
+            "weakens a link, so the links of these nodes can differ where the coupling "
+            "is the same. Report that with the finding, or add provenance['noise'] of "
+            "these nodes as a term in regress()."
+        )
+
+
+def _signals_of(result: Result) -> list[str]:
+    """List the nodes that were analysed and that a result still rests on."""
+    sets = result.settings.node_sets or {}
+    return [member for name in result.names for member in sets.get(name, [name])]
 
 
 def _is_systematic(rows: np.ndarray, regressors: Regressors) -> bool:

@@ -95,8 +95,9 @@ def plot_graph(
         or mTRGC for an average of checks.
     links : "auto" | "confirmed" | "undecided" | "spurious" | "significant" | "all"
         "auto" draws a check's three verdicts, the links confirmed in at least half of
-        an average's checks, else the significant links, else all. "significant" on a
-        check draws what plain GC would report.
+        an average's checks (or, if there are none, the strongest on average), else the
+        significant links, else all. "significant" on a check draws what plain GC would
+        report.
     n_links : int | None
         The most arrows of each kind. None is 60 up to 12 nodes, and 30 beyond. The
         legend says when this leaves some out.
@@ -117,6 +118,8 @@ def plot_graph(
         The figure.
     """
     views = matrix_views(_read(result, measure), result, band, time)
+    if links == "auto" and "share_confirmed" in result.measures:
+        views = [_without_empty_verdict(view) for view in views]
     if n_links is None:
         n_links = 60 if len(result.names) <= FEW_NODES else 30
     n_links = check_integer("n_links", n_links)
@@ -146,6 +149,16 @@ def _read(result: Result, measure: str | None) -> View:
         view,
         tests={name: share >= 0.5 for name, share in shares.items()},
         notes=("Verdicts of half of the results or more",),
+    )
+
+
+def _without_empty_verdict(view: View) -> View:
+    """Show the positive means of an average in which no link is mostly confirmed."""
+    if view.tests["confirmed"].any():
+        return view
+    note = "No link is confirmed in half of the results.\nStrongest means, not tested"
+    return replace(
+        view, values=view.values.clip(0), tests={}, notes=(note, *view.notes[1:])
     )
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from ..results import Result
+from ..results.base import Estimates
 from ..utils.checks import check_option
 
 # The middle of an adult's cranium in head coordinates, in metres.
@@ -57,28 +57,28 @@ _LOBE_WORDS = {
 }
 
 
-def located(result: Result) -> np.ndarray:
+def located(result: Estimates) -> np.ndarray:
     """Say which nodes have a position."""
     if result.positions is None:
         return np.zeros(len(result.names), bool)
     return np.isfinite(result.positions).all(axis=1)
 
 
-def _of_type(result: Result, types: tuple[str, ...]) -> np.ndarray:
+def _of_type(result: Estimates, types: tuple[str, ...]) -> np.ndarray:
     return np.isin(result.ch_types or [""] * len(result.names), types)
 
 
-def are_regions(result: Result) -> bool:
+def are_regions(result: Estimates) -> bool:
     """Say whether most nodes are brain regions."""
     return bool(_of_type(result, ("source",)).mean() > 0.5)
 
 
-def on_scalp(result: Result) -> np.ndarray:
+def on_scalp(result: Estimates) -> np.ndarray:
     """Say which nodes have a position outside the head."""
     return located(result) & ~_of_type(result, ("source", *_IMPLANTED))
 
 
-def placed(result: Result, layout: str) -> np.ndarray:
+def placed(result: Estimates, layout: str) -> np.ndarray:
     """Say which nodes have a place on the "head", "brain" or "plane"."""
     if layout == "head":
         return on_scalp(result)
@@ -86,7 +86,7 @@ def placed(result: Result, layout: str) -> np.ndarray:
     return located(result) & (inner if layout == "brain" else True)
 
 
-def choose_layout(result: Result, layout: str) -> str:
+def choose_layout(result: Estimates, layout: str) -> str:
     """Check a layout. "auto" takes the one that suits most of the nodes."""
     check_option("layout", layout, ("auto", "head", "brain", "plane", "circle"))
     if layout == "auto":
@@ -130,7 +130,7 @@ def _on_plane(positions: np.ndarray) -> np.ndarray:
     return 0.95 * xy / (np.abs(xy).max() or 1)
 
 
-def on_circle(result: Result) -> np.ndarray:
+def on_circle(result: Estimates) -> np.ndarray:
     """Place regions by hemisphere and lobe, and other nodes clockwise from the top."""
     if are_regions(result):
         return _unit(angles_by_lobe(result.names, result.positions))
@@ -138,7 +138,7 @@ def on_circle(result: Result) -> np.ndarray:
     return _unit(np.pi / 2 - 2 * np.pi * np.arange(n_nodes) / n_nodes)
 
 
-def on_map(result: Result, layout: str, gap: float) -> np.ndarray:
+def on_map(result: Estimates, layout: str, gap: float) -> np.ndarray:
     """Place nodes about ``gap`` or more apart. Those with no position go below."""
     known = placed(result, layout)
     flatten = {"head": project, "brain": project_on_brain, "plane": _on_plane}[layout]

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from ..results import Result
+from ..results.arrays import shown_measure
 from ..results.axes import find_range, spacing_weights, weighted_mean
-from ..results.base import shown_measure
+from ..results.base import Estimates
 from ..results.measures import error_name, traits_of
 from ..utils.checks import check_option
 
@@ -103,7 +104,7 @@ class View:
         )
 
 
-def four_axes(result: Result, array: np.ndarray) -> np.ndarray:
+def four_axes(result: Estimates, array: np.ndarray) -> np.ndarray:
     """Give an array of a result a frequency and a time axis, if it lacks them."""
     n_times = 1 if result.times is None else len(result.times)
     return array.reshape(*array.shape[:2], -1, n_times)
@@ -128,13 +129,13 @@ def read_view(result: Result, measure: str | None, interval: bool = False) -> Vi
     return view
 
 
-def _band_label(result: Result, name: str) -> str:
+def _band_label(result: Estimates, name: str) -> str:
     """Name a band with its limits."""
     low, high = (result.bands or {})[name]
     return f"{name} ({low:g}\N{EN DASH}{high:g} Hz)"
 
 
-def _at_band(view: View, result: Result, band: Band) -> View:
+def _at_band(view: View, result: Estimates, band: Band) -> View:
     """Reduce the frequency axis to a named band, a frequency or a range."""
     if result.bands is None:
         return _at_span(view, 2, result.freqs, band, "band", "Hz")
@@ -143,18 +144,18 @@ def _at_band(view: View, result: Result, band: Band) -> View:
     return view.pick(2, index, _band_label(result, str(band)))
 
 
-def at_time(view: View, result: Result, time: Span) -> View:
+def at_time(view: View, result: Estimates, time: Span) -> View:
     """Reduce the time axis to one window or a range."""
     return _at_span(view, 3, result.times, time, "time", "s")
 
 
-def each_band(view: View, result: Result, band: Band) -> list[View]:
+def each_band(view: View, result: Estimates, band: Band) -> list[View]:
     """Give a view for the chosen band or, with no choice, for every named one."""
     chosen = list(result.bands) if band is None and result.bands else [band]
     return [_at_band(view, result, one) for one in chosen]
 
 
-def matrix_views(view: View, result: Result, band: Band, time: Span) -> list[View]:
+def matrix_views(view: View, result: Estimates, band: Band, time: Span) -> list[View]:
     """Reduce both frequency and time, giving a view for each panel of a figure."""
     return [at_time(one, result, time) for one in each_band(view, result, band)]
 
