@@ -407,6 +407,8 @@ def _describe_permutations(result: Effects) -> str:
         )
     unit = "node" if isinstance(result, FlowResult) else "link"
     statistic = _FAMILY_WISE[result.correction].format(level=level, unit=unit)
+    if unit == "node" and not result.provenance.n_trials:
+        draws += ". An effect also had to pass as many shuffles of each subject's nodes"
     return (
         f"The family-wise error rate was held at {result.alpha:g} over "
         f"{result.n_tests:,} tests by {statistic}. Its null distribution came from "

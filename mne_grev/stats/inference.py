@@ -107,15 +107,20 @@ class Inference:
         self, family: Family, tested: np.ndarray, axes: Coordinates
     ) -> Callable[[np.ndarray], np.ndarray]:
         """Resample a family, and return what turns a map of t into corrected p."""
-        method, scoring = self.method(axes), Scoring(self.tail)
-        if level := self._cluster_alpha(method, len(tested)):
-            neighbours = Neighbours.of(tested, axes, network=method == "nbs")
-            threshold = cluster_threshold(level, self.tail, family.dof)
-            scoring = Scoring(self.tail, neighbours, threshold)
+        scoring = self.scoring(family, tested, axes)
         null = family.null(
             scoring, self.n_permutations, np.random.default_rng(self.rng)
         )
         return lambda t: null.p(scoring.scores(t))
+
+    def scoring(self, family: Family, tested: np.ndarray, axes: Coordinates) -> Scoring:
+        """Return how the correction scores a map of t."""
+        method = self.method(axes)
+        if not (level := self._cluster_alpha(method, len(tested))):
+            return Scoring(self.tail)
+        neighbours = Neighbours.of(tested, axes, network=method == "nbs")
+        threshold = cluster_threshold(level, self.tail, family.dof)
+        return Scoring(self.tail, neighbours, threshold)
 
     def warn_if_powerless(self, regressors: Regressors, rows: str, advice: str) -> None:
         """Warn if no data could pass a permutation test; ``rows`` names the rows."""

@@ -17,6 +17,7 @@ from .comparable import component_count
 from .inference import Inference
 from .levels import net_outflows
 from .linear_model import Regressors
+from .node_shuffles import shuffled_nodes_p
 from .permutations import Family, workspace
 from .stacks import (
     all_names,
@@ -107,7 +108,17 @@ def fit_subjects(
         inference.warn_if_powerless(regressors, "subjects", advice)
         measures = inference.describe(family.estimate)
         axes = axes_of(results[0])
-        measures |= inference.correct(family, measures["t"], tested, axes)
+        corrected = inference.correct(family, measures["t"], tested, axes)
+        for p in corrected.values() if inference.level == "nodes" else ():
+            shuffled = shuffled_nodes_p(
+                rows.reshape(n_rows, len(names), -1),
+                family,
+                inference.scoring(family, tested, axes),
+                inference.n_permutations,
+                np.random.default_rng(inference.rng),
+            )
+            np.maximum(p, shuffled, out=p)
+        measures |= corrected
     warn_on_models(results, minus, regressors)
     warn_on_noise(results, minus, regressors)
     if minus:
