@@ -122,6 +122,29 @@ def groups(data):
     return [Row(a, partial(measure, a), targets) for a in group_calibration.ANALYSES]
 
 
+def flow(data):
+    """Net outflow over subjects and within a recording, and flow between sets."""
+    shared = "a shared sender"
+
+    def over_subjects(links, seed):
+        found = group_calibration.flow_findings(links, seed)
+        return [found[test] for test in ("nodes", "nodes, paired", "sets")]
+
+    def within(kind, seed):
+        return [group_calibration.recording_findings(kind, seed)["finding"]]
+
+    false = [Target(test, at_most=0.05) for test in ("nodes", "paired", "sets")]
+    true = [Target("nodes", at_least=0.85), Target("paired"), Target("sets")]
+    found = [Target("found", at_least=0.95)]
+    return [
+        Row(links, partial(over_subjects, links), true if links == shared else false)
+        for links in group_calibration.FLOWS
+    ] + [
+        Row(kind, partial(within, kind), found if kind == "a sender" else FAMILY_WISE)
+        for kind in group_calibration.RECORDINGS
+    ]
+
+
 def interactions(data):
     """The search for interactions where there are none."""
 
@@ -135,7 +158,7 @@ def interactions(data):
     return [Row("32 channels", measure, FAMILY_WISE)] if data else []
 
 
-PARTS = independent, mixtures, links, delays, contrasts, groups, interactions
+PARTS = independent, mixtures, links, delays, contrasts, groups, flow, interactions
 
 
 def holds(shares, target):

@@ -31,6 +31,12 @@ CLAIMS = {
         .tolist()
         == [[False, True], [False, False]]
     ),
+    "mental_arithmetic.py": lambda v: (
+        v["flow"].to_data_frame(nodes="significant").set_index("node")["t"]["Pz"] > 0
+        and v["flow"].provenance.reference == "average"
+        and not v["change"].significant.any()
+        and v["agreement"] > 0.5
+    ),
     "eyes_open_closed.py": lambda v: (
         v["check"].spurious.sum() > 2 * v["check"].confirmed.sum()
     ),
@@ -41,8 +47,9 @@ CLAIMS = {
 @pytest.mark.parametrize("name", sorted(path.name for path in EXAMPLES.glob("*.py")))
 def test_example(name, request, monkeypatch):
     if not name.startswith("plot_"):
-        folder = request.getfixturevalue("shared") / "data" / "eegmmidb"
-        monkeypatch.setenv("MNE_GREV_EEGBCI", str(folder))
+        folder = request.getfixturevalue("shared") / "data"
+        monkeypatch.setenv("MNE_GREV_EEGBCI", str(folder / "eegmmidb"))
+        monkeypatch.setenv("MNE_GREV_ARITHMETIC", str(folder / "arithmetic"))
     variables = runpy.run_path(str(EXAMPLES / name))
     assert CLAIMS[name](variables)
     assert plt.get_fignums()

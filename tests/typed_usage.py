@@ -11,4 +11,6 @@ def usage(x: np.ndarray) -> None:
     grev.granger(x, pool=False)[0].significant.any()
     grev.granger(x, ordre=5)  # type: ignore[call-overload]
     grev.granger(x).confirmed.any()  # type: ignore[attr-defined]
+    grev.compare([grev.granger(x)]).plot_matrix(show=False)
+    grev.compare([grev.check_time_reversal(x)], level="nodes").get_data(node="Cz")
     grev.diagnose(x, ordre=5)  # type: ignore[call-arg]

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal, Unpack, overload
 
 import numpy as np
 
-from ..results import FlowResult, Result, ReversalCheck
+from ..results import FlowResult, GroupResult, Result, ReversalCheck
 from ..results.significance import CORRECTIONS
 from ..utils.checks import check_option
 from .comparable import (
@@ -17,8 +16,15 @@ from .comparable import (
     check_separate_data,
     check_separate_subjects,
 )
-from .inference import Inference, scatter
-from .levels import as_flow, choose_measure, net_outflows, outflow_variance, read_inputs
+from .inference import Inference, InferenceKeywords, scatter
+from .levels import (
+    Results,
+    as_flow,
+    choose_measure,
+    net_outflows,
+    outflow_variance,
+    read_inputs,
+)
 from .linear_model import Estimate, Regressors, satterthwaite, standardize
 from .stacks import (
     all_names,
@@ -32,9 +38,29 @@ from .stacks import (
 from .subjects import fit_subjects, gather, warn_on_models
 
 
+@overload
 def compare(
-    a: Result | Iterable[Result | FlowResult],
-    b: Result | Iterable[Result | FlowResult] | None = None,
+    a: Results,
+    b: Results | None = None,
+    *,
+    level: Literal["nodes"],
+    paired: bool = True,
+    tail: int | None = None,
+    **keywords: Unpack[InferenceKeywords],
+) -> FlowResult: ...
+@overload
+def compare(
+    a: Results,
+    b: Results | None = None,
+    *,
+    level: Literal["links"] | None = ...,
+    paired: bool = True,
+    tail: int | None = None,
+    **keywords: Unpack[InferenceKeywords],
+) -> GroupResult: ...
+def compare(
+    a: Results,
+    b: Results | None = None,
     *,
     level: str | None = None,
     measure: str | None = None,
@@ -45,7 +71,7 @@ def compare(
     n_permutations: int = 1024,
     cluster_alpha: float | None = None,
     rng: Any = None,
-) -> Any:
+) -> GroupResult | FlowResult:
     """Test links or net outflow over subjects, or between two conditions.
 
     The bias of GC is subtracted first, so conditions may differ in their amounts of

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal, overload
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from ..model.options import (
 from ..model.request import Request
 from ..model.windows import Windows, cell_coordinates
 from ..preprocessing.evoked import Evoked, EvokedWithSlope
-from ..results import GroupResult
+from ..results import FlowResult, GroupResult
 from ..results.scales import describe_links
 from ..results.significance import PERMUTATIONS
 from ..utils.checks import check_option
@@ -37,6 +37,24 @@ from .trials import Spans, check_baseline, choose_spans, choose_trials
 _MEASURES = ("mtrgc", "trgc", "gc", "net_gc")
 
 
+@overload
+def contrast(
+    epochs: Any,
+    a: Any = None,
+    b: Any = None,
+    *,
+    level: Literal["nodes"],
+    **keywords: Any,
+) -> FlowResult: ...
+@overload
+def contrast(
+    epochs: Any,
+    a: Any = None,
+    b: Any = None,
+    *,
+    level: Literal["links"] = ...,
+    **keywords: Any,
+) -> GroupResult: ...
 @fill_doc
 def contrast(
     epochs: Any,
@@ -83,7 +101,7 @@ def contrast(
     difference: int = 0,
     n_jobs: int | None = None,
     verbose: Verbose = None,
-) -> Any:
+) -> GroupResult | FlowResult:
     """Test whether links change with a condition, from a baseline or with a covariate.
 
     All epochs get one cleaning, and each pair the time scale and order that all epochs

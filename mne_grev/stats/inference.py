@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
@@ -21,6 +21,17 @@ from ..utils.messages import warn
 from .clusters import CLUSTER_ALPHA, Coordinates, Neighbours, Scoring, cluster_threshold
 from .linear_model import Estimate, Regressors
 from .permutations import Family, lowest_p
+
+
+class InferenceKeywords(TypedDict, total=False):
+    """The keywords that :func:`mne_grev.compare` and :func:`mne_grev.regress` share."""
+
+    measure: str | None
+    correction: str | None
+    alpha: float
+    n_permutations: int
+    cluster_alpha: float | None
+    rng: Any
 
 
 @dataclass(frozen=True, kw_only=True)

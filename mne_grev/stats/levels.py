@@ -21,6 +21,8 @@ from ..results.scales import Arrays
 from ..utils.checks import check_option
 from .comparable import as_results
 
+Results = Result | Iterable[Result | FlowResult]
+
 
 def read_inputs(
     given: dict[str, Any], level: str | None

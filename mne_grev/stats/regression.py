@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Literal, Unpack, overload
 
 import numpy as np
 
-from ..results import FlowResult, Result
+from ..results import FlowResult, GroupResult
 from ..utils.messages import listing, warn
 from .comparable import (
     check_comparable,
@@ -15,8 +15,8 @@ from .comparable import (
     check_rows,
     check_separate_subjects,
 )
-from .inference import Inference, scatter
-from .levels import as_flow, choose_measure, read_inputs
+from .inference import Inference, InferenceKeywords, scatter
+from .levels import Results, as_flow, choose_measure, read_inputs
 from .linear_model import Regressors, plain_column
 from .stacks import axes_of, group_result, on_common_scales
 from .subjects import fit_subjects
@@ -25,13 +25,37 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 
+@overload
 def regress(
-    results: Iterable[Result | FlowResult],
+    results: Results,
+    table: Any,
+    formula: str,
+    *,
+    level: Literal["nodes"],
+    term: str | None = None,
+    minus: Results | None = None,
+    tail: int = 0,
+    **keywords: Unpack[InferenceKeywords],
+) -> FlowResult: ...
+@overload
+def regress(
+    results: Results,
+    table: Any,
+    formula: str,
+    *,
+    level: Literal["links"] | None = ...,
+    term: str | None = None,
+    minus: Results | None = None,
+    tail: int = 0,
+    **keywords: Unpack[InferenceKeywords],
+) -> GroupResult: ...
+def regress(
+    results: Results,
     table: Any,
     formula: str,
     *,
     term: str | None = None,
-    minus: Iterable[Result | FlowResult] | None = None,
+    minus: Results | None = None,
     level: str | None = None,
     measure: str | None = None,
     correction: str | None = "auto",
@@ -40,7 +64,7 @@ def regress(
     n_permutations: int = 1024,
     cluster_alpha: float | None = None,
     rng: Any = None,
-) -> Any:
+) -> GroupResult | FlowResult:
     """Test whether links or net outflow depend on a term, with the others fixed.
 
     Each link is fitted by least squares, on the subjects who have it. The residuals of

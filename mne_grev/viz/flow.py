@@ -146,13 +146,14 @@ def _read_flow(
     outflow = result.outflow(measure, links=links)
     inflow = result.inflow(measure, links=links)
     flow = {"outflow": outflow, "inflow": inflow, "net": outflow - inflow}[kind]
+    label = f"{_KINDS[kind]} of {result.get_label(measure)}"
     is_any = links == "all" or result.masks[links].any()
     counted = "" if links == "all" else f"{links} "
     return View(
         four_axes(result, flow[:, None]),
-        f"{_KINDS[kind]} of {result.get_label(measure)}\nover {counted or 'all '}links",
+        f"{label}\nover {counted or 'all '}links, not tested",
         signed=kind == "net" or traits_of(measure).signed,
-        notes=("Not tested" if is_any else f"No {counted}link",),
+        notes=() if is_any else (f"No {counted}link",),
     )
 
 
@@ -307,7 +308,7 @@ def _bars(ax: Axes, names: list[str], view: View) -> None:
         color=np.where(flow[nodes] < 0, PALE_BLUE, RED),
     )
     (marked,) = np.nonzero(_significant(view)[nodes])
-    ax.plot(marked, flow[nodes][marked], **_MARK, clip_on=False, gid="significant")
+    ax.plot(marked, flow[nodes][marked], **_MARK, gid="significant")
     label_axes(ax, ylabel=view.label)
     size, room = text_size(ax), points(ax)[0] / len(nodes)
     ax.set_xticks(

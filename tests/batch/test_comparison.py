@@ -62,7 +62,14 @@ def test_from_a_bids_tree_to_a_group_report(study, quick, capsys):
     closed, opened = (link(study, task, COMPLETE) for task in ("closed", "open"))
     assert links["t"]["C3", "Cz"] == pytest.approx(stats.ttest_rel(closed, opened)[0])
     absence = "sub-03: no recording with task=open"
-    assert absence in capsys.readouterr().err
+    printed, said = capsys.readouterr()
+    assert absence in said
+    assert printed.startswith("Net outflow") and "EEG reference: as recorded" in printed
+    nodes = pd.read_csv("out/nodes.csv").set_index("node").query("significant")
+    assert np.sign(nodes["effect"]).to_dict() == {"C3": 1, "Cz": -1}
+    assert grev.read_granger("out/flow-grev.h5").settings.conditions[0] == "closed"
+    page = Path("out/report.html").read_text("utf-8")
+    assert page.index("Clearest nodes") < page.index("Strongest links")
     assert absence in Path("out/report.html").read_text("utf-8")
     subjects = pd.read_csv("out/subjects.csv", dtype=str).set_index("subject")
     assert subjects.index[subjects["status"] == "used"].tolist() == COMPLETE

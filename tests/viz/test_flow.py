@@ -3,6 +3,7 @@ import pytest
 from results.handmade import make_check, make_granger
 from viz.drawn import blank, eeg_check, meg_check, numbered, texts
 
+from mne_grev.results import FlowResult
 from mne_grev.viz import plot_flow
 
 
@@ -42,3 +43,28 @@ def test_net_flow_needs_both_directions():
     result = blank(make_granger(), slice(1, None))
     with pytest.raises(ValueError, match="kind='outflow' or 'inflow'"):
         plot_flow(result)
+
+
+@pytest.mark.parametrize("place", ["scalp", "brain", "bars"])
+def test_significant_nodes_are_marked(place):
+    check = eeg_check()
+    p, sender = np.ones(len(check.names)), check.names.index("F4")
+    p[sender] = 1e-9
+    measures = {"effect": 1.1 - p, "se": p, "dof": 9 + 0 * p, "p": p}
+    flow = FlowResult.like(
+        check, measures=measures, provenance={"reference": "average"}
+    )
+    if place == "brain":
+        flow.ch_types = ["source"] * len(p)
+    if place == "bars":
+        flow.positions = None
+    figure = flow.plot_flow()
+    lines = {line.get_gid(): line for line in figure.axes[0].lines}
+    ((x, y),) = lines["significant"].get_xydata()
+    assert ("brain" in lines, "head" in lines) == (place == "brain", place == "scalp")
+    if place == "bars":
+        assert y == pytest.approx(1.1)
+    else:
+        assert x > 0.2 and y > 0.2  # right frontal
+    assert f"Significant: 1 of {len(p)} nodes" in texts(figure)
+    assert figure.axes[0].get_title() == "Reference: average"

@@ -147,3 +147,12 @@ def test_regions_lie_on_the_brain_seen_from_above():
     left, right, back = node_places(ax)
     assert left[0] < 0 < right[0] and back[1] < 0 < left[1]
     assert np.hypot(*node_places(ax).T).max() < 1
+
+
+def test_an_average_with_no_common_link_shows_its_strongest_means():
+    checks = [make_check(seed).rethreshold(alpha=1e-300) for seed in range(3)]
+    mean = average(checks)
+    ax = mean.plot_graph().axes[0]
+    shafts = next(x for x in ax.collections if x.get_gid() == "Links, above zero")
+    assert len(shafts.get_segments()) == (mean.get_data("mtrgc") > 0).sum() > 0
+    assert "not tested" in ax.get_title().replace("\n", " ")

@@ -1,0 +1,54 @@
+"""
+From a study's files to a tested map of flow
+============================================
+
+Which electrodes lead the others at rest, and does that change during mental
+arithmetic? The data are `EEG During Mental Arithmetic Tasks
+<https://physionet.org/content/eegmat/1.0.0/>`_ (Zyma et al. 2019, PhysioNet).
+
+Download them, and set the environment variable ``MNE_GREV_ARITHMETIC`` to the folder of
+the EDF files. Sorted by name, each subject's rest comes first and their task second.
+"""
+
+# %%
+# Check each recording. The direction of a flow between electrodes depends on the
+# reference, so give all recordings the same one.
+
+import os
+from pathlib import Path
+
+import mne
+import numpy as np
+
+import mne_grev as grev
+
+checks = []
+for file in sorted(Path(os.environ["MNE_GREV_ARITHMETIC"]).glob("*.edf")):
+    raw = mne.io.read_raw_edf(file, infer_types=True, exclude=["A2-A1"], preload=True)
+    raw.pick("eeg").set_montage("colin27_1020").set_eeg_reference("average")
+    checks.append(grev.check_time_reversal(raw))
+rest, task = checks[::2], checks[1::2]
+
+# %%
+# Test each electrode's net outflow over the subjects. In subjects 18 to 35, Pz sends
+# more than it receives at rest.
+
+flow = grev.compare(rest, level="nodes", rng=0)
+print(flow)
+flow.plot_flow()
+
+# %%
+# No electrode's outflow differs between the task and rest. The summary says how large a
+# difference these subjects could have shown.
+
+change = grev.compare(task, rest, level="nodes", rng=0)
+print(change)
+
+# %%
+# Does the map repeat? In two halves of nine subjects the maps correlate at about 0.7,
+# but neither half has a significant electrode of its own.
+
+n = len(rest) // 2
+halves = [grev.compare(half, level="nodes", rng=0) for half in (rest[:n], rest[n:])]
+agreement = np.corrcoef([half.get_data() for half in halves])[0, 1]
+print(f"r = {agreement:.2f}", [half.summary()["Significant"] for half in halves])
