@@ -53,6 +53,10 @@ def analyse(
             part.with_links(other.network.wanted, spared)
             for part, spared in zip(parts, own, strict=True)
         ]
+    if design.reverse and (realigned := prepared.realigned()):
+        parts = _doubted(
+            parts, realigned, design, windows, settings.get("rule") == "trgc"
+        )
     results, pooled = TrialResults[Kind](), prepared.options.pool
     for unit, found in enumerate(parts):
         if finish:
@@ -64,6 +68,25 @@ def analyse(
         )
     warn_of_nan([result.provenance for result in results], prepared.provenance)
     return results[0] if pooled else results
+
+
+def _doubted(
+    parts: list[Measurement],
+    realigned: Prepared,
+    design: Design,
+    windows: Windows | None,
+    by_net: bool,
+) -> list[Measurement]:
+    """Check again by the same models, without the delays that equipment may have."""
+    again = design.repeated(realigned, parts[0].ladder)
+    try:
+        others = _measure_parts(realigned, again, windows)
+    except ValueError:  # rebuilding left too few dimensions for a conditional model
+        others = [_nothing_measured(design, windows)] * len(parts)
+    return [
+        part.doubted(realigned.network.wanted, other, by_net)
+        for part, other in zip(parts, others, strict=True)
+    ]
 
 
 def _measure_parts(
@@ -184,6 +207,9 @@ def build_result(
         **facts or {},
     )
     max_order = coarsest.ceiling and coarsest.ceiling * coarsest.decim
+    flow = {}
+    if measured.flow:
+        flow = gather_flow(measured.measures, *measured.flow, measured.shift)
     return kind(
         measures=measured.measures,
         names=list(design.network.names),
@@ -191,7 +217,7 @@ def build_result(
         order=stated_order(design, measured.ladder, prepared.options.per_pair),
         ladder=deepcopy(measured.ladder),
         by_scale=measured.by_scale,
-        flow=gather_flow(measured.measures, *measured.flow) if measured.flow else {},
+        flow=flow,
         times=windows.times.copy() if windows else None,
         positions=deepcopy(selection.positions),
         ch_types=selection.ch_types and list(selection.ch_types),

@@ -15,6 +15,10 @@ from ..results.scales import Arrays, blend, describe_links, highest
 if TYPE_CHECKING:
     from .design import Design
 
+# Possible delays matter to a link if they move it by this many standard errors. It
+# holds all the same if it passes at this level without them.
+_MATTERS, _HOLDS = 1.5, 0.05
+
 
 @dataclass(frozen=True)
 class Measurement:
@@ -39,6 +43,8 @@ class Measurement:
         With several scales; see :mod:`mne_grev.results.scales`.
     flow : Terms | None
         With ``design.flow``, the terms of each node's net outflow.
+    shift : ndarray | float
+        What each link's net TRGC would gain without possible equipment delays.
     """
 
     measures: Arrays
@@ -52,6 +58,7 @@ class Measurement:
     ladder: Arrays = field(default_factory=dict)
     by_scale: Arrays = field(default_factory=dict)
     flow: Terms | None = None
+    shift: np.ndarray | float = 0.0
 
     def with_links(self, links: np.ndarray, other: Measurement) -> Measurement:
         """Take these ``links``, (n_nodes, n_nodes), from another measurement."""
@@ -74,6 +81,28 @@ class Measurement:
         influence, unsteady = self.flow
         influence = influence + regrouped(other.flow.influence, influence.shape[-1])
         return replace(self, flow=Terms(influence, unsteady + other.flow.unsteady))
+
+    def doubted(
+        self, links: np.ndarray, other: Measurement, by_net: bool = False
+    ) -> Measurement:
+        """Add what a check without possible equipment delays says of these ``links``.
+
+        "p_delay" is its p-value of a link, ``by_net`` TRGC or by mTRGC. A link is
+        withheld if that fails, and the delays make a difference to it.
+        """
+        ours, theirs = self.measures, other.measures
+        absent, name = np.isnan(ours["gc"]), "p_trgc" if by_net else "p_mtrgc"
+        links = links.reshape(links.shape + (1,) * (absent.ndim - 2))
+        own, p = (np.maximum(each["p_gc"], each[name]) for each in (ours, theirs))
+        p = np.where(links, np.nan_to_num(p, nan=1), own)
+        unchanged = (
+            np.abs(ours["mtrgc"] - theirs["mtrgc"]) <= _MATTERS * ours["se_mtrgc"]
+        )
+        withheld = (links & (p > _HOLDS) & ~unchanged) | (ours.get("withheld", 0) == 1)
+        added = {"p_delay": p, "withheld": withheld}
+        added = {name: np.where(absent, np.nan, x) for name, x in added.items()}
+        shift = np.where(links, np.nan_to_num(theirs["trgc"]) - ours["trgc"], 0)
+        return replace(self, measures=ours | added, shift=shift)
 
 
 def join_scales(parts: list[Measurement], design: Design) -> Measurement:

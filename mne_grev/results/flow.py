@@ -3,6 +3,7 @@
 The check of one recording keeps a dict ``flow`` of arrays ``[node, ...]``:
 
 - "value", the sum of net TRGC over the node's valid links, and "n_links", their number;
+- "realigned", the same sum without any delays that the equipment may have;
 - "terms", with a first axis of blocks: what each block of data adds to that sum;
 - "unsteady", what changing amplitudes may add to it, and "dof".
 
@@ -22,6 +23,7 @@ from ..utils.checks import find_names, is_several
 from .axes import Bands, band_means
 from .base import Estimates, LazyMethod, Nodes
 from .files import FileName, write_csv
+from .measures import NET
 from .scales import Arrays
 from .significance import Effects
 
@@ -151,15 +153,32 @@ def sum_links(values: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(values).all(axis=1), np.nan, np.nansum(values, axis=1))
 
 
-def gather_flow(measures: Arrays, terms: np.ndarray, unsteady: Any) -> Arrays:
-    """Return the ``flow`` of a check, given its nodes' terms with the blocks last."""
-    net = both_ways(
-        np.where(measures.get("withheld", 0) == 1, np.nan, measures["trgc"])
-    )
+def valid_values(measures: Arrays, name: str) -> np.ndarray:
+    """Return a measure of links, with NaN where an equipment delay may explain it.
+
+    A net measure holds both links of a pair. It stands or falls with the one that leads.
+    """
+    values, withheld = measures[name], measures.get("withheld", 0) == 1
+    if name in NET.values() and np.any(withheld):
+        withheld = withheld & ~(values.swapaxes(0, 1) > 0)
+        withheld = withheld | withheld.swapaxes(0, 1)
+    return np.where(withheld, np.nan, values)
+
+
+def gather_flow(
+    measures: Arrays, terms: np.ndarray, unsteady: Any, shift: Any
+) -> Arrays:
+    """Return the ``flow`` of a check, given its nodes' terms with the blocks last.
+
+    ``shift`` is what each link would gain without possible equipment delays.
+    """
+    own = valid_values(measures, "trgc")
+    net = both_ways(own)
     value, counted = sum_links(net), ~np.isnan(net)
     dofs = np.fmin(measures["dof"], measures["dof"].swapaxes(0, 1))
     flow = {
         "value": value,
+        "realigned": sum_links(both_ways(own + shift)),
         "n_links": counted.sum(axis=1),
         "terms": np.moveaxis(terms, -1, 0),
         "unsteady": unsteady,
@@ -183,12 +202,16 @@ def _test(result: Estimates, flow: Arrays) -> Arrays:
     Each pair took the time scale at which its own net TRGC was clearest. That inflates
     a sum most if all its links rise and fall together, as the best of one test per
     scale does. So the p-values get Sidak's correction for the number of scales.
+
+    Small equipment delays add up over a node's links, so the p-value is that of the
+    weaker of the sums with and without them.
     """
     from scipy import special
 
     error = flow_error(flow)
     t = flow["value"] / np.maximum(error, 1e-100)
-    p = 2 * special.stdtr(flow["dof"], -np.abs(t))
+    realigned = np.sign(t) * flow["realigned"] / np.maximum(error, 1e-100)
+    p = 2 * special.stdtr(flow["dof"], -np.clip(realigned, 0, np.abs(t)))
     if result.rates and result.freqs is None and result.bands is None:
         p = -special.expm1(len(result.rates) * special.log1p(-p))
     return {"effect": flow["value"], "se": error, "t": t, "dof": flow["dof"], "p": p}

@@ -12,6 +12,7 @@ import numpy as np
 from ..utils.checks import find_names, is_several
 from ..utils.messages import listing
 from .arrays import LinkArrays
+from .flow import valid_values
 from .measures import traits_of
 from .scales import Arrays
 
@@ -65,22 +66,17 @@ class NodeSets:
 
     def fields(self, result: LinkArrays) -> dict[str, Any]:
         """Return the fields of the result whose nodes are these sets."""
-        valid, order, types = result.valid, result.order, result.ch_types
-        measures = {
-            name: self._mean(values, valid)
-            for name, values in result.measures.items()
+        order, types = result.order, result.ch_types
+        valid = {
+            name: valid_values(result.measures, name)
+            for name in result.measures
             if traits_of(name).estimate
         }
-        # A link's own value fills in at the scales that were not fitted for it.
+        measures = {name: self._mean(values, values) for name, values in valid.items()}
         by_scale = {
-            name: np.array(
-                [
-                    self._mean(np.where(np.isnan(x), result.measures[name], x), valid)
-                    for x in values
-                ]
-            )
-            for name, values in result.by_scale.items()
-            if name in measures
+            name: np.array([self._mean(values, valid[name]) for values in by_scale])
+            for name, by_scale in result.by_scale.items()
+            if name in valid
         }
         ladder = {
             name: values.copy()
@@ -110,8 +106,9 @@ class NodeSets:
         joined[np.diag_indices(len(joined))] = 0
         return joined
 
-    def _mean(self, values: np.ndarray, valid: np.ndarray) -> np.ndarray:
-        used = valid & ~np.isnan(values)
+    def _mean(self, values: np.ndarray, own: np.ndarray) -> np.ndarray:
+        """Average the links that have their ``own`` value, which also fills any gaps."""
+        used, values = ~np.isnan(own), np.where(np.isnan(values), own, values)
         count = self._join(used)
         return self._join(np.where(used, values, 0)) / np.where(count, count, np.nan)
 
@@ -122,7 +119,8 @@ class NodeSets:
         sets = self.members.values()
         dof = np.array([np.fmin.reduce(flow["dof"][nodes]) for nodes in sets])
         summed = {"dof": dof}
-        for name, axis in ("value", 0), ("unsteady", 0), ("terms", 1):
+        for name in "value", "realigned", "unsteady", "terms":
+            axis = int(name == "terms")
             each = [np.nansum(flow[name].take(nodes, axis), axis) for nodes in sets]
             summed[name] = np.where(np.isnan(dof), np.nan, np.stack(each, axis))
         return summed

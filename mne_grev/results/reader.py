@@ -121,11 +121,13 @@ def _check_complete(result: Estimates) -> None:
     needed = [result.default_measure]
     # An average has no tests.
     if isinstance(result, Result) and not isinstance(result, GroupResult):
-        needed += [name for name in result._tested if name != "withheld"]
+        needed += [
+            name for name in result._tested if name not in ("withheld", "p_delay")
+        ]
     for name in (*needed, *result.measures):
         if name not in result.measures or result.measures[name].shape != result.shape:
             raise ValueError(f"{name!r} is missing or does not match the axes")
     flow, by_node = result.flow if isinstance(result, Result) else {}, result.shape[1:]
-    for name in ("value", "dof", "unsteady", "terms") if flow else ():
+    for name in ("value", "realigned", "dof", "unsteady", "terms") if flow else ():
         if flow[name].shape[-len(by_node) :] != by_node:
             raise ValueError(f"the flow's {name!r} does not match the axes")

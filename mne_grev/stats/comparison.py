@@ -8,6 +8,7 @@ from typing import Any, Literal, Unpack, overload
 import numpy as np
 
 from ..results import FlowResult, GroupResult, Result, ReversalCheck
+from ..results.flow import both_ways, valid_values
 from ..results.significance import CORRECTIONS
 from ..utils.checks import check_option
 from .comparable import (
@@ -200,17 +201,17 @@ def _check_same_links(checks: list[Result], measure: str) -> None:
     """Refuse two checks whose errors of net outflow are not of the same links."""
     a, b = checks
     check_option("measure", measure, ["trgc"])
-    alike = a.names == b.names and np.array_equal(a.valid, b.valid)
+    alike = a.names == b.names and np.array_equal(a.computed, b.computed)
     if not (alike and a.flow and b.flow and all(map(_has_all_links, checks))):
         raise ValueError(
             "The net outflow of two checks can be compared only over the same links, "
             "as they were measured. Run both with the same picks=, leave out channels "
-            "that are bad or withheld in either, and do not pick() afterwards."
+            "that are bad in either, and do not pick() afterwards."
         )
 
 
 def _has_all_links(check: Result) -> bool:
-    count = (check.valid | check.valid.swapaxes(0, 1)).sum(axis=1)
+    count = (~np.isnan(both_ways(valid_values(check.measures, "trgc")))).sum(axis=1)
     return np.array_equal(count, np.nan_to_num(check.flow["n_links"]))
 
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..results import GroupResult, Result
+from ..results.flow import valid_values
 from ..results.measures import traits_of
 from ..results.records import Provenance, Settings
 from ..results.scales import Arrays, blend, describe_links, scale_weights
@@ -236,6 +237,11 @@ def _ch_types(results: list[Result], names: list[str]) -> list[str] | None:
     return [types[name] for name in names] if len(types) == len(names) else None
 
 
+def _valid_at(result: Result, name: str, scale: int) -> np.ndarray:
+    lacking = np.isnan(valid_values(result.measures, name))
+    return np.where(lacking, np.nan, result.by_scale[name][scale])
+
+
 def average(results: Iterable[Result]) -> GroupResult:
     """Average results over subjects, each with the same weight.
 
@@ -264,7 +270,7 @@ def average(results: Iterable[Result]) -> GroupResult:
 
     (alike,) = on_common_scales([results])
     measures = {
-        name: mean(np.where(r.valid, r.measures[name], np.nan) for r in alike)
+        name: mean(valid_values(r.measures, name) for r in alike)
         for name in results[0].measures
         if traits_of(name).estimate
         and all(name in result.measures for result in results)
@@ -283,9 +289,7 @@ def average(results: Iterable[Result]) -> GroupResult:
     for name in measures:
         if n_scales and all(name in result.by_scale for result in results):
             each = (
-                mean(
-                    np.where(r.valid, r.by_scale[name][scale], np.nan) for r in results
-                )
+                mean(_valid_at(r, name, scale) for r in results)
                 for scale in range(n_scales)
             )
             averaged.by_scale[name] = np.array(list(each))

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..core.workers import start_workers, thread_count
 from ..results import Result
+from ..results.flow import valid_values
 from ..results.measures import traits_of
 from ..results.significance import adjust_p
 from ..utils.checks import check_memory
@@ -170,10 +171,10 @@ def less_bias(values: np.ndarray, gc_bias: np.ndarray, measure: str) -> np.ndarr
 
 def unbiased(result: Result, measure: str) -> np.ndarray:
     """Return a measure less its bias, with NaN where equipment may explain it."""
-    values = result.measures[measure]
+    values = valid_values(result.measures, measure)
     if "gc_bias" in result.measures:
         values = less_bias(values, result.measures["gc_bias"], measure)
-    return np.where(result.valid, values, np.nan)
+    return np.where(result.computed, values, np.nan)
 
 
 def least_variance(result: Result, measure: str) -> np.ndarray:

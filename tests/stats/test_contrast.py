@@ -191,7 +191,7 @@ def test_few_epochs_warn_and_many_tests_are_refused(epochs, monkeypatch):
     with pytest.warns(RuntimeWarning, match="Nothing can be significant"):
         contrast(epochs["b"], slice(5), slice(5, None), **OPTIONS)
     monkeypatch.setenv("MNE_GREV_MAX_MEMORY_GB", "0.02")
-    with pytest.raises(ValueError, match="tests on 20 blocks"):
+    with pytest.raises(ValueError, match="tests on 19 blocks"):
         contrast(epochs, "a", "b", window=0.3, step=0.01, fmax=40, **OPTIONS)
 
 
@@ -231,7 +231,8 @@ def test_nodes_are_the_same_components_in_both_conditions(epochs):
     for code in 1, 2:
         x[epochs.events[:, 2] == code] -= x[epochs.events[:, 2] == code].mean(axis=0)
     signals = [
-        np.linalg.svd(np.hstack(x[:, i::2]), False)[0][:, 0] @ x[:, i::2]
+        np.linalg.svd(np.hstack(x[:, i::2]), False)[0][:, 0]
+        @ epochs.get_data()[:, i::2]
         for i in (0, 1)
     ]
     info = mne.create_info(["L", "R"], 100, "eeg")

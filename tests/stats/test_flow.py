@@ -132,6 +132,29 @@ def test_averages_keep_the_test_of_a_recording(one):
         assert_allclose(*values, rtol=0.05)
 
 
+@pytest.mark.parametrize(("withheld", "outflow"), [((0, 1), 2), ((1, 0), 4)])
+def test_a_pair_is_missing_if_its_leading_link_is_withheld(withheld, outflow):
+    made = with_links([[0, 3, 1], [0, 0, 0], [0, 0, 0]])
+    doubted = made.copy()
+    doubted.measures["withheld"] = no_diagonal(np.zeros((3, 3)))
+    doubted.measures["withheld"][withheld] = 1
+    test = grev.compare([doubted, made], level="nodes", correction="none")
+    assert test.get_data(node="A") == pytest.approx((outflow + 4) / 2)
+    sets = doubted.average_nodes({"A": "A", "rest": ["B", "C"]}).get_data("trgc")
+    assert sets[0, 1] == -sets[1, 0] == outflow / 2
+
+
+def test_a_channel_that_is_sampled_late_is_no_receiver():
+    rng, found = np.random.default_rng(0), []
+    for _ in range(4):
+        x = np.fft.rfft(slow_mixture(rng, 4, 40, 15_000))
+        x[0] *= np.exp(-2j * np.pi * 0.4 * np.fft.rfftfreq(15_000))
+        raw = as_raw(np.fft.irfft(x))
+        checks = (grev.check_time_reversal(raw, align=how) for how in (None, "auto"))
+        found.append([each.net_outflow().significant.any() for each in checks])
+    assert np.sum(found, axis=0).tolist() == [4, 0]
+
+
 def test_average_nodes_is_the_mean_of_the_valid_links(group, tmp_path):
     made = group[0].copy()
     made.measures["withheld"] = no_diagonal(np.zeros((5, 5)))
