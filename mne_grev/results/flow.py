@@ -156,7 +156,7 @@ def sum_links(values: np.ndarray) -> np.ndarray:
 def valid_values(measures: Arrays, name: str) -> np.ndarray:
     """Return a measure of links, with NaN where an equipment delay may explain it.
 
-    A net measure holds both links of a pair. It stands or falls with the one that leads.
+    A net measure holds both links of a pair. It falls with the one that leads.
     """
     values, withheld = measures[name], measures.get("withheld", 0) == 1
     if name in NET.values() and np.any(withheld):

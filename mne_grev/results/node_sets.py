@@ -107,7 +107,7 @@ class NodeSets:
         return joined
 
     def _mean(self, values: np.ndarray, own: np.ndarray) -> np.ndarray:
-        """Average the links that have their ``own`` value, which also fills any gaps."""
+        """Average the links that have their ``own`` value, which also fills gaps."""
         used, values = ~np.isnan(own), np.where(np.isnan(values), own, values)
         count = self._join(used)
         return self._join(np.where(used, values, 0)) / np.where(count, count, np.nan)

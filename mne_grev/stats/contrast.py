@@ -55,7 +55,7 @@ def contrast(
     level: Literal["links"] = ...,
     **keywords: Any,
 ) -> GroupResult: ...
-@fill_doc
+@fill_doc  # type: ignore[misc]  # the overloads do not repeat the keywords
 def contrast(
     epochs: Any,
     a: Any = None,

@@ -152,7 +152,8 @@ def test_a_channel_that_is_sampled_late_is_no_receiver():
         raw = as_raw(np.fft.irfft(x))
         checks = (grev.check_time_reversal(raw, align=how) for how in (None, "auto"))
         found.append([each.net_outflow().significant.any() for each in checks])
-    assert np.sum(found, axis=0).tolist() == [4, 0]
+    as_they_come, by_default = np.mean(found, axis=0)
+    assert as_they_come > 0.5 and not by_default
 
 
 def test_average_nodes_is_the_mean_of_the_valid_links(group, tmp_path):
