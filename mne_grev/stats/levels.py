@@ -69,8 +69,10 @@ def choose_measure(
     of a link's own measure come back as contrasts of that.
     """
     first = groups[0][0]
-    contrasted = first.settings.measure if "effect" in first.measures else None
-    asked = contrasted if measure == "effect" else measure
+    contrasted = None
+    if "effect" in first.measures:
+        contrasted = first.settings.measure or "effect"
+    asked = contrasted if contrasted and measure == "effect" else measure
     if asked is None:
         asked = contrasted or ("mtrgc" if first.from_check else "gc")
         if level == "nodes" and not (contrasted or first.from_check):
@@ -109,7 +111,7 @@ def _as_net(contrast: Result) -> Result:
     return replace(
         contrast,
         measures=contrast.measures | {"effect": effect - effect.swapaxes(0, 1)},
-        by_scale={},
+        by_scale={name: x - x.swapaxes(1, 2) for name, x in contrast.by_scale.items()},
         settings=replace(
             contrast.settings, measure=NET[str(contrast.settings.measure)]
         ),
