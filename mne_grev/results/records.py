@@ -231,7 +231,7 @@ class Provenance(Record):
         The reference of the EEG channels that are nodes, such as "average" or "as
         recorded". For a group, all that occur.
     noise : dict
-        For each node, the share of its power that a flat noise floor accounts for.
+        For each node, its spectrum's lower quartile over the upper one: 1 is white.
     body_channels : list of str
         The channels that were left out because of their names, such as "ECG".
     alignment : AlignmentRecord | None
