@@ -39,7 +39,8 @@ flow.plot_flow()
 
 # %%
 # No electrode's outflow differs between the task and rest. The summary says how large a
-# difference these subjects could have shown.
+# difference these subjects could have shown. A warning names the electrodes whose noise
+# differs between the two, which could pass for a difference in flow.
 
 change = grev.compare(task, rest, level="nodes", rng=0)
 print(change)

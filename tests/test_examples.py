@@ -44,6 +44,7 @@ CLAIMS = {
 
 
 @pytest.mark.filterwarnings("ignore:FigureCanvasAgg is non-interactive")
+@pytest.mark.filterwarnings("ignore:The share of noise")
 @pytest.mark.parametrize("name", sorted(path.name for path in EXAMPLES.glob("*.py")))
 def test_example(name, request, monkeypatch):
     if not name.startswith("plot_"):
