@@ -1,6 +1,6 @@
 """
-From a study's files to a tested map of flow
-============================================
+From a study's files to flow and shared sources
+===============================================
 
 Which electrodes lead the others at rest, and does that change during mental
 arithmetic? The data are `EEG During Mental Arithmetic Tasks
@@ -12,7 +12,7 @@ the EDF files. Sorted by name, each subject's rest comes first and their task se
 
 # %%
 # Check each recording. The direction of a flow between electrodes depends on the
-# reference, so give all recordings the same one.
+# reference, so give all recordings the average.
 
 import os
 from pathlib import Path
@@ -22,11 +22,11 @@ import numpy as np
 
 import mne_grev as grev
 
-checks = []
+raws = {}
 for file in sorted(Path(os.environ["MNE_GREV_ARITHMETIC"]).glob("*.edf")):
     raw = mne.io.read_raw_edf(file, infer_types=True, exclude=["A2-A1"], preload=True)
-    raw.pick("eeg").set_montage("colin27_1020").set_eeg_reference("average")
-    checks.append(grev.check_time_reversal(raw))
+    raws[file.stem] = raw.pick("eeg").set_montage("colin27_1020").set_eeg_reference()
+checks = [grev.check_time_reversal(raw) for raw in raws.values()]
 rest, task = checks[::2], checks[1::2]
 
 # %%
@@ -34,7 +34,6 @@ rest, task = checks[::2], checks[1::2]
 # more than it receives at rest.
 
 flow = grev.compare(rest, level="nodes", rng=0)
-print(flow)
 flow.plot_flow()
 
 # %%
@@ -43,10 +42,18 @@ flow.plot_flow()
 # differs between the two, which could pass for a difference in flow.
 
 change = grev.compare(task, rest, level="nodes", rng=0)
-print(change)
+print(flow, change)
 
 # %%
-# Does the map repeat? In two halves of nine subjects the maps correlate at about 0.7,
+# Electrodes mix many sources. Search all subjects at rest for the pairs of interacting
+# sources that they share. Read only the stable ones as findings.
+
+shared = grev.find_interactions(dict(list(raws.items())[::2]), rng=0)
+print(shared)
+shared.plot()
+
+# %%
+# Does the flow repeat? In two halves of nine subjects the maps correlate at about 0.7,
 # but neither half has a significant electrode of its own.
 
 n = len(rest) // 2
