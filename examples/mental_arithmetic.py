@@ -46,7 +46,8 @@ print(flow, change)
 
 # %%
 # Electrodes mix many sources. Search all subjects at rest for the pairs of interacting
-# sources that they share. Read only the stable ones as findings.
+# sources that they share. In these 18 subjects some candidates pass the search, but
+# none recurs in halves of the subjects, so none is a finding.
 
 shared = grev.find_interactions(dict(list(raws.items())[::2]), rng=0)
 print(shared)

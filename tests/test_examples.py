@@ -36,7 +36,7 @@ CLAIMS = {
         and v["flow"].provenance.reference == "average"
         and not v["change"].significant.any()
         and v["agreement"] > 0.5
-        and len(v["shared"]) > 0
+        and v["shared"].summary()["Found"].startswith("0 stable")
     ),
     "eyes_open_closed.py": lambda v: (
         v["check"].spurious.sum() > 2 * v["check"].confirmed.sum()
