@@ -20,6 +20,7 @@ from ..core.spectral import directed_spectra
 from ..io.recording import Recording
 from ..results.scales import Arrays
 from .factored import factored_gc, model_batches, phase_measures
+from .flow import FlowSums
 from .measurement import Measurement, join_scales
 from .moments import TooLittleDataError, check_amount, each_order
 from .network import Usable
@@ -43,14 +44,17 @@ def measure(
         design = replace(design, reverse=True, test=design.test or "f")
     lowered = descend(recording, [scale.decim for scale in design.scales])
     parts: list[Measurement] = []
+    flow = None if design.flow is None else FlowSums(design)
     for scale, own in zip(design.scales, lowered, strict=True):
         try:
-            parts.append(_measure_scale(own, design, scale, unit_blocks))
+            parts.append(_measure_scale(own, design, scale, unit_blocks, flow))
         except TooLittleDataError:
             if not parts:
                 raise
             parts.append(_unmeasured(design))  # a window that marked spans have cut
     measured = parts[0] if len(parts) == 1 else join_scales(parts, asked)
+    if flow:
+        measured = replace(measured, flow=flow.total(measured.ladder))
     if design.empty is not None:
         for values in measured.measures.values():
             values[design.empty] = np.nan
@@ -66,11 +70,15 @@ def _unmeasured(design: Design) -> Measurement:
 
 
 def _measure_scale(
-    recording: Recording, design: Design, scale: Scale, unit_blocks: np.ndarray | None
+    recording: Recording,
+    design: Design,
+    scale: Scale,
+    unit_blocks: np.ndarray | None,
+    flow: FlowSums | None,
 ) -> Measurement:
     """Measure the links at one scale, in a recording at its rate."""
     if design.tapers:
-        return _measure_spectra(recording, design, unit_blocks)
+        return _measure_spectra(recording, design, unit_blocks, flow)
     network, measured = design.network, _unmeasured(design)
     orders, (estimator, filled) = scale.order * network.pairs, design.estimator(scale)
     if not orders.any():
@@ -95,6 +103,9 @@ def _measure_scale(
             values |= directed_measures(moments, batches[0], estimator, recording.scale)
         for name, dense in measured.measures.items():
             _scatter(dense, values[name], links.ends, network.wanted, filled)
+        if flow:
+            number = design.decims.index(scale.decim)
+            flow.add(number, links.ends, terms["trgc"], moments.shares, filled)
         if design.keep_terms:
             shares = np.zeros(len(present))
             shares[present] = moments.shares
@@ -105,7 +116,10 @@ def _measure_scale(
 
 
 def _measure_spectra(
-    recording: Recording, design: Design, unit_blocks: np.ndarray | None
+    recording: Recording,
+    design: Design,
+    unit_blocks: np.ndarray | None,
+    flow: FlowSums | None,
 ) -> Measurement:
     """Measure the links from tapered cross-spectra, in place of VAR models."""
     network, measured = design.network, _unmeasured(design)
@@ -134,6 +148,8 @@ def _measure_spectra(
             unconverged |= failed & network.pairs
         for name, dense in measured.measures.items():
             _scatter(dense, values[name], ends, wanted, tapered.filled)
+        if flow:
+            flow.add(0, ends, terms["trgc"], tapered.spectra.shares, tapered.filled)
         if design.keep_terms:
             measured = replace(measured, shares=tapered.shares)
             for name, own in terms.items():

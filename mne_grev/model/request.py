@@ -38,6 +38,7 @@ from .frequencies import FrequencyAxis, make_axis
 from .leakage import Orthogonalize
 from .memory import Job, check_job, result_size
 from .network import Network
+from .noise import noise_shares
 from .options import Options
 from .order import MOST_DIRECT_LAGS
 from .selection import Selection, component_counts, resolve_regions, select
@@ -88,10 +89,12 @@ class Prepared:
         network = self.network if links is None else replace(self.network, wanted=links)
         return replace(self, pipeline=pipeline, recording=recording, network=network)
 
-    def realigned(self) -> Prepared | None:
+    def realigned(self, only_evident: bool = False) -> Prepared | None:
         """Return the data without any possible delays, for the links in doubt."""
         delays = self.pipeline.find(Delays)
         if delays is None or (other := delays.alternative()) is None:
+            return None
+        if only_evident and delays.best() is delays:
             return None
         links = self.network.wanted
         if self.pipeline.apart:
@@ -101,6 +104,15 @@ class Prepared:
             if links.any()
             else None
         )
+
+    @property
+    def own_links(self) -> np.ndarray:
+        """The wanted links that are not read from any data of :meth:`spared`."""
+        own = self.network.wanted
+        for step in self.pipeline.steps if self.pipeline.apart else ():
+            if (links := step.spares(self.network.names)) is not None:
+                own = own & ~links
+        return own
 
     def spared(self) -> Iterator[Prepared]:
         """Yield the data without each step that some links are spared, for those links.
@@ -319,6 +331,11 @@ def _provenance(
         annotations=data.annotations() if options.window else [],
         body_channels=_left_out_by_name(request),
         good_channels=data.good_channels() if by_channels else [],
+        bads=[] if data.kind == "source" else list(data.info.get("bads", [])),
+        reference=None
+        if options.in_source_space
+        else data.reference(selection.channels),
+        noise=noise_shares(recording, network),
         versions={"mne-grev": __version__, **versions},
         node_sizes=dict(sizes) if selection.grouped else {},
         decim=options.plain_decim,

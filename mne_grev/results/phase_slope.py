@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from .significance import ThresholdedResult
+from .links import Result
+from .significance import Thresholded
 from .summary import count_links
 
 
-class PhaseSlopeResult(ThresholdedResult):
+class PhaseSlopeResult(Thresholded, Result):
     """The phase slope index and the imaginary coherency. See :class:`Result`.
 
     Both change sign with the direction of a link. A link is *significant* if its "psi"
