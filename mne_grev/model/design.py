@@ -66,6 +66,8 @@ class Design:
         Those of the cross-spectra that take the place of VAR models.
     phase : bool
         Whether to read the phase slope index from these, and no GC.
+    flow : ndarray of bool, shape (n_nodes, n_nodes) | None
+        The links whose terms a check adds up, to test each node's net outflow.
     """
 
     network: Network
@@ -83,6 +85,7 @@ class Design:
     keep_terms: bool = False
     tapers: Tapers | None = None
     phase: bool = False
+    flow: np.ndarray | None = None
 
     @classmethod
     def of(
@@ -130,6 +133,7 @@ class Design:
         return Design.of(
             prepared,
             decims=self.decims,
+            flow=None if self.flow is None else prepared.own_links,
             **{name: getattr(self, name) for name in wanted},
         )
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal, overload
 
 import numpy as np
 
@@ -17,11 +17,11 @@ from ..model.options import (
     Options,
     Verbose,
 )
-from ..model.request import Request
+from ..model.request import Prepared, Request
 from ..model.windows import Windows, cell_coordinates
 from ..preprocessing.evoked import Evoked, EvokedWithSlope
-from ..results import GroupResult
-from ..results.scales import describe_links
+from ..results import FlowResult, GroupResult
+from ..results.scales import Arrays, describe_links
 from ..results.significance import PERMUTATIONS
 from ..utils.checks import check_option
 from ..utils.context import running
@@ -29,6 +29,7 @@ from ..utils.docs import fill_doc
 from .clusters import Coordinates, coordinates
 from .effects import Contrasted, Meter, split_sides
 from .inference import Inference, scatter
+from .levels import as_flow, net_measure
 from .linear_model import Estimate, Regressors
 from .permutations import Family
 from .trials import Spans, check_baseline, choose_spans, choose_trials
@@ -36,7 +37,25 @@ from .trials import Spans, check_baseline, choose_spans, choose_trials
 _MEASURES = ("mtrgc", "trgc", "gc", "net_gc")
 
 
-@fill_doc
+@overload
+def contrast(
+    epochs: Any,
+    a: Any = None,
+    b: Any = None,
+    *,
+    level: Literal["nodes"],
+    **keywords: Any,
+) -> FlowResult: ...
+@overload
+def contrast(
+    epochs: Any,
+    a: Any = None,
+    b: Any = None,
+    *,
+    level: Literal["links"] = ...,
+    **keywords: Any,
+) -> GroupResult: ...
+@fill_doc  # type: ignore[misc]  # the overloads do not repeat the keywords
 def contrast(
     epochs: Any,
     a: Any = None,
@@ -44,6 +63,7 @@ def contrast(
     *,
     baseline: tuple[float | None, float | None] | None = None,
     covariate: str | None = None,
+    level: str = "links",
     measure: str = "mtrgc",
     correction: str | None = "auto",
     alpha: float = 0.05,
@@ -84,7 +104,7 @@ def contrast(
     difference: int = 0,
     n_jobs: int | None = None,
     verbose: Verbose = None,
-) -> GroupResult:
+) -> GroupResult | FlowResult:
     """Test whether links change with a condition, from a baseline or with a covariate.
 
     All epochs get one cleaning, and each pair the time scale and order that all epochs
@@ -106,6 +126,9 @@ def contrast(
         that follows it is. With conditions or a covariate, it is subtracted first.
     covariate : str | None
         A numeric column of ``epochs.metadata``. The effect is the slope along it.
+    level : "links" | "nodes"
+        Whether to test each link, or each node's net outflow. That is the sum over its
+        links of "trgc" or, if the measure is plain GC, of "net_gc".
     measure : {"mtrgc", "trgc", "gc", "net_gc"}
         What to test. In a mixture, "gc" and "net_gc" change with power alone.
     correction, alpha, n_permutations, cluster_alpha, rng
@@ -132,7 +155,7 @@ def contrast(
 
     Returns
     -------
-    GroupResult
+    GroupResult | FlowResult
         With ``.significant``, the "effect" and its ``confidence_interval()``. Give one
         for each subject to :func:`compare` or :func:`regress`.
     """
@@ -144,8 +167,10 @@ def contrast(
         n_permutations=n_permutations,
         cluster_alpha=cluster_alpha,
         rng=rng,
+        level=level,
     )
     check_option("measure", measure, _MEASURES)
+    measure = net_measure(measure) if level == "nodes" else measure
     check_baseline(baseline)
 
     with running(n_jobs, verbose):
@@ -161,20 +186,32 @@ def contrast(
         design = Design.of(
             prepared, in_parts=True, test="robust", reverse=True, keep_terms=True
         )
-        sides, windows = split_sides(prepared.recording, trials), Windows.of(prepared)
-        spans = choose_spans(prepared.recording, windows, baseline)
+        windows = Windows.of(prepared)
         axes = coordinates(*cell_coordinates(design, windows))
-        found = Meter(prepared, design, sides, measure).contrast(spans)
-        measures = _judge(found, spans, axes, inference)
+        spans = choose_spans(prepared.recording, windows, baseline)
+
+        def run(prepared: Prepared) -> tuple[Contrasted, Arrays]:
+            sides = split_sides(prepared.recording, trials)
+            found = Meter(prepared, design, sides, measure).contrast(spans)
+            tested = found.by_node() if level == "nodes" else found
+            return found, _judge(tested, spans, axes, inference)
+
+        found, measures = run(prepared)
+        # Both sides share the equipment, so only evident delays are worth a second run.
+        if realigned := prepared.realigned(only_evident=True):
+            measures = _in_both(measures, run(realigned)[1])
+    by_node: Arrays = {}
+    if level == "nodes":
+        by_node, measures = measures, {"effect": found.effect.value / found.distance}
     by_scale = {}
     if ladder := found.notes.ladder:
         by_scale = {"effect": found.effect.by_scale / found.distance}
         weights = design.weights(design.evidence)
         measures |= describe_links(ladder, weights, design.sfreq, measures["effect"])
     if windows is None:
-        measures, by_scale = (
+        measures, by_scale, by_node = (
             {name: values[..., 0] for name, values in each.items()}
-            for each in (measures, by_scale)
+            for each in (measures, by_scale, by_node)
         )
     settings = inference.settings(axes, len(design.network.names)) | {
         "design": kind,
@@ -186,7 +223,7 @@ def contrast(
     measured = replace(found.notes, measures=measures, by_scale=by_scale)
     result = build_result(GroupResult, prepared, design, measured, windows, settings)
     warn_of_nan([result.provenance], prepared.provenance)
-    return result
+    return as_flow(result, by_node, links=measures) if by_node else result
 
 
 def _design(b: Any, baseline: Any, covariate: Any) -> str:
@@ -200,6 +237,16 @@ def _design(b: Any, baseline: Any, covariate: Any) -> str:
             "'stop'), or baseline=(start, stop), or covariate='column'."
         )
     return "baseline"
+
+
+def _in_both(measures: Arrays, other: Arrays) -> Arrays:
+    """Take the larger p-values of two runs, and 1 where their effects disagree."""
+    agree = measures["effect"] * other["effect"] > 0
+    return measures | {
+        name: np.maximum(p, np.where(agree, np.nan_to_num(other[name], nan=1), 1))
+        for name, p in measures.items()
+        if name.split("_")[0] == "p"
+    }
 
 
 def _judge(

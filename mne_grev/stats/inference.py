@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
+from ..results.flow import LEVELS
 from ..results.significance import CORRECTIONS, PERMUTATIONS
 from ..utils.checks import (
     check_alpha,
@@ -22,6 +23,17 @@ from .linear_model import Estimate, Regressors
 from .permutations import Family, lowest_p
 
 
+class InferenceKeywords(TypedDict, total=False):
+    """The keywords that :func:`mne_grev.compare` and :func:`mne_grev.regress` share."""
+
+    measure: str | None
+    correction: str | None
+    alpha: float
+    n_permutations: int
+    cluster_alpha: float | None
+    rng: Any
+
+
 @dataclass(frozen=True, kw_only=True)
 class Inference:
     """How effects are tested; see :func:`mne_grev.compare` for the keywords."""
@@ -32,10 +44,17 @@ class Inference:
     n_permutations: int
     cluster_alpha: float | None
     rng: Any
+    level: str = "links"
 
     def __post_init__(self) -> None:
         valid = ["auto", *PERMUTATIONS, *CORRECTIONS, None]
         check_option("correction", self.correction, valid)
+        check_option("level", self.level, LEVELS)
+        if self.level == "nodes" and self.correction == "nbs":
+            raise ValueError(
+                "correction='nbs' joins links into networks, so it does not apply to "
+                "level='nodes'. Leave it out."
+            )
         check_option("tail", self.tail, [0, 1, -1])
         check_alpha(self.alpha)
         check_integer("n_permutations", self.n_permutations)
@@ -99,15 +118,20 @@ class Inference:
         self, family: Family, tested: np.ndarray, axes: Coordinates
     ) -> Callable[[np.ndarray], np.ndarray]:
         """Resample a family, and return what turns a map of t into corrected p."""
-        method, scoring = self.method(axes), Scoring(self.tail)
-        if level := self._cluster_alpha(method, len(tested)):
-            neighbours = Neighbours.of(tested, axes, network=method == "nbs")
-            threshold = cluster_threshold(level, self.tail, family.dof)
-            scoring = Scoring(self.tail, neighbours, threshold)
+        scoring = self.scoring(family, tested, axes)
         null = family.null(
             scoring, self.n_permutations, np.random.default_rng(self.rng)
         )
         return lambda t: null.p(scoring.scores(t))
+
+    def scoring(self, family: Family, tested: np.ndarray, axes: Coordinates) -> Scoring:
+        """Return how the correction scores a map of t."""
+        method = self.method(axes)
+        if not (level := self._cluster_alpha(method, len(tested))):
+            return Scoring(self.tail)
+        neighbours = Neighbours.of(tested, axes, network=method == "nbs")
+        threshold = cluster_threshold(level, self.tail, family.dof)
+        return Scoring(self.tail, neighbours, threshold)
 
     def warn_if_powerless(self, regressors: Regressors, rows: str, advice: str) -> None:
         """Warn if no data could pass a permutation test; ``rows`` names the rows."""

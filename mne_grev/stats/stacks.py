@@ -10,12 +10,19 @@ from typing import Any
 import numpy as np
 
 from ..results import GroupResult, Result
+from ..results.flow import valid_values
 from ..results.measures import traits_of
 from ..results.records import Provenance, Settings
 from ..results.scales import Arrays, blend, describe_links, scale_weights
 from ..utils.messages import listing, warn
 from .clusters import Coordinates, coordinates
-from .comparable import as_results, check_comparable, has_sensor_nodes, kind_of
+from .comparable import (
+    as_results,
+    check_comparable,
+    has_sensor_nodes,
+    kind_of,
+    references_of,
+)
 
 # The settings of a result's own test, which say nothing of a group's.
 _OWN_TEST = (
@@ -112,6 +119,8 @@ def check_coverage(
     covered: np.ndarray, names: list[str], results: list[Result]
 ) -> None:
     """Refuse if no link is left, and name the nodes that lost all of theirs."""
+    if covered.shape[1] == 1:  # a test of nodes
+        covered = covered & covered.swapaxes(0, 1)
     reason = ""
     if any("withheld" in result.measures for result in results):
         reason = " Links that equipment delay may explain count as missing."
@@ -159,7 +168,8 @@ def group_result(
         settings = settings | {"measure": first.settings.measure}
     subjects = [[result.provenance.subject for result in group] for group in groups]
     alone = len({result.provenance.subject for result in results}) == 1
-    if ladder := common_ladder(results, names):
+    ladder = common_ladder(results, names)
+    if ladder and measures:
         weights = scale_weights(ladder, first.sfreq, first.freqs, first.bands)
         like = measures["effect" if "effect" in measures else "gc"]
         measures = measures | describe_links(ladder, weights, first.sfreq, like)
@@ -187,8 +197,19 @@ def group_result(
             decim=first.provenance.decim,
             versions=dict(first.provenance.versions),
             node_sizes=dict(first.provenance.node_sizes),
+            reference="; ".join(references_of(results)) or None,
+            noise=_mean_noise(results),
+            bads=sorted({name for r in results for name in r.provenance.bads}),
         ),
     )
+
+
+def _mean_noise(results: list[Result]) -> dict[str, float]:
+    noises = [result.provenance.noise for result in results]
+    return {
+        name: float(np.mean([noise[name] for noise in noises if name in noise]))
+        for name in dict.fromkeys(name for noise in noises for name in noise)
+    }
 
 
 def _joint_nodes(results: list[Result]) -> dict[str, list[str]] | None:
@@ -214,6 +235,11 @@ def _ch_types(results: list[Result], names: list[str]) -> list[str] | None:
         if result.ch_types is not None:
             types.update(zip(result.names, result.ch_types, strict=True))
     return [types[name] for name in names] if len(types) == len(names) else None
+
+
+def _valid_at(result: Result, name: str, scale: int) -> np.ndarray:
+    lacking = np.isnan(valid_values(result.measures, name))
+    return np.where(lacking, np.nan, result.by_scale[name][scale])
 
 
 def average(results: Iterable[Result]) -> GroupResult:
@@ -244,7 +270,7 @@ def average(results: Iterable[Result]) -> GroupResult:
 
     (alike,) = on_common_scales([results])
     measures = {
-        name: mean(np.where(r.valid, r.measures[name], np.nan) for r in alike)
+        name: mean(valid_values(r.measures, name) for r in alike)
         for name in results[0].measures
         if traits_of(name).estimate
         and all(name in result.measures for result in results)
@@ -263,9 +289,7 @@ def average(results: Iterable[Result]) -> GroupResult:
     for name in measures:
         if n_scales and all(name in result.by_scale for result in results):
             each = (
-                mean(
-                    np.where(r.valid, r.by_scale[name][scale], np.nan) for r in results
-                )
+                mean(_valid_at(r, name, scale) for r in results)
                 for scale in range(n_scales)
             )
             averaged.by_scale[name] = np.array(list(each))
