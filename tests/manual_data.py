@@ -52,16 +52,6 @@ def checks(first_seed=10):
     return [grev.check_time_reversal(each) for each in raws(first_seed)]
 
 
-def participants():
-    return pd.DataFrame(
-        {
-            "age": [21, 34, 28, 45, 52, 39],
-            "sex": ["f", "m", "m", "f", "f", "m"],
-            "group": ["patient", "control"] * 3,
-        }
-    )
-
-
 @cache
 def forward():
     """Return a head model whose two "hemispheres" are each eight dipoles."""
@@ -103,7 +93,6 @@ NAMES = {
     "grev": lambda: grev,
     "mne": lambda: mne,
     "np": lambda: np,
-    "pd": lambda: pd,
     "raw": raw,
     "run_1": lambda: raw(1),
     "run_2": lambda: raw(2),
@@ -116,13 +105,13 @@ NAMES = {
     "stcs": stcs,
     "seeds": lambda: np.random.default_rng(3).standard_normal((10, SFREQ)),
     "raws": raws,
-    "table": participants,
+    "table": lambda: pd.DataFrame({"group": ["patient", "control"] * 3}),
     "checks": checks,
     "checks_closed": checks,
     "checks_open": lambda: checks(20),
-    "task": lambda: checks(20),
-    "eyes_closed": raws,
-    "eyes_open": lambda: raws(20),
+    "task": lambda: [
+        grev.check_time_reversal(each.set_eeg_reference("average")) for each in raws(20)
+    ],
     "one_for_each_subject": lambda: [
         grev.phase_slope_index(each, {"beta": (13, 30)}) for each in raws()
     ],
@@ -149,5 +138,4 @@ NAMES_BY_PAGE = {
 FILES = {
     "rest_raw.fif": lambda path: raw().save(path),
     "aparc+aseg.mgz": save_atlas,
-    "participants.tsv": lambda path: participants().to_csv(path, sep="\t"),
 }
