@@ -67,8 +67,8 @@ def prepare_file_format(request, monkeypatch):
 
 def verify_tutorial(variables, text):
     """Hold the quoted output and the story to what the code gives today."""
-    check, skewed, found, alpha = map(variables.get, "check skewed found alpha".split())
-    printed = f"{check}\n{found}\n{variables['methods']}"
+    check, skewed, alpha = variables["check"], variables["skewed"], variables["alpha"]
+    printed = "{check}\n{found}\n{methods}".format_map(variables)
     quoted = "".join(re.findall(r"```text\n(.*?)```", text, re.DOTALL)).splitlines()
     quoted.append(" ".join(re.findall(r"^> (.*)", text, re.MULTILINE)))
     for line in quoted:
