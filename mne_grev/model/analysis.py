@@ -46,17 +46,24 @@ def analyse(
     windows, recording = Windows.of(prepared), prepared.recording
     check_request(prepared, design, windows)
 
+    by_net = settings.get("rule") == "trgc"
     parts = _measure_parts(prepared, design, windows)
+    second_runs = [_without_delays(prepared, design, windows, parts)]
     for other in prepared.spared():
-        own = _measure_parts(other, design.for_other(other), windows)
+        own_design = design.for_other(other)
+        own = _measure_parts(other, own_design, windows)
+        second_runs.append(_without_delays(other, own_design, windows, own))
         parts = [
             part.with_links(other.network.wanted, spared)
             for part, spared in zip(parts, own, strict=True)
         ]
-    if (design.reverse or design.phase) and (realigned := prepared.realigned()):
-        parts = _doubted(
-            parts, realigned, design, windows, settings.get("rule") == "trgc"
-        )
+    for links, again in filter(None, second_runs):
+        parts = [
+            part.phase_doubted(links, other)
+            if design.phase
+            else part.doubted(links, other, by_net)
+            for part, other in zip(parts, again, strict=True)
+        ]
     results, pooled = TrialResults[Kind](), prepared.options.pool
     for unit, found in enumerate(parts):
         if finish:
@@ -70,26 +77,26 @@ def analyse(
     return results[0] if pooled else results
 
 
-def _doubted(
-    parts: list[Measurement],
-    realigned: Prepared,
+def _without_delays(
+    prepared: Prepared,
     design: Design,
     windows: Windows | None,
-    by_net: bool,
-) -> list[Measurement]:
-    """Check again by the same models, without the delays that equipment may have."""
-    again = replace(design, network=realigned.network, keep_terms=False, flow=None)
+    parts: list[Measurement],
+) -> tuple[np.ndarray, list[Measurement]] | None:
+    """Check again by the models of ``parts``, without any possible equipment delays.
+
+    Returns the links that those delays could change, and their new measurements.
+    """
+    realigned = prepared.realigned() if design.reverse or design.phase else None
+    if realigned is None:
+        return None
+    network = realigned.network
+    again = replace(design, network=network, keep_terms=False, flow=None)
     again = again.knowing(parts[0].ladder).at_chosen_scales()
     try:
-        others = _measure_parts(realigned, again, windows)
+        return network.wanted, _measure_parts(realigned, again, windows)
     except ValueError:  # rebuilding left too few dimensions for a conditional model
-        others = [_nothing_measured(design, windows)] * len(parts)
-    return [
-        part.phase_doubted(realigned.network.wanted, other)
-        if design.phase
-        else part.doubted(realigned.network.wanted, other, by_net)
-        for part, other in zip(parts, others, strict=True)
-    ]
+        return network.wanted, [_nothing_measured(design, windows)] * len(parts)
 
 
 def _measure_parts(

@@ -100,7 +100,7 @@ class Measurement:
         absent, name = np.isnan(ours["gc"]), "p_trgc" if by_net else "p_mtrgc"
         links = links.reshape(links.shape + (1,) * (absent.ndim - 2))
         own, p = (np.maximum(each["p_gc"], each[name]) for each in (ours, theirs))
-        p = np.where(links, np.nan_to_num(p, nan=1), own)
+        p = np.where(links, np.nan_to_num(p, nan=1), ours.get("p_delay", own))
         unchanged = (
             np.abs(ours["mtrgc"] - theirs["mtrgc"]) <= _MATTERS * ours["se_mtrgc"]
         )

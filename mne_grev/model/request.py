@@ -96,7 +96,7 @@ class Prepared:
             return None
         if only_evident and delays.best() is delays:
             return None
-        links = self.network.wanted
+        links = self.own_links
         if self.pipeline.apart:
             links = links & delays.in_doubt(self.network.names)
         return (

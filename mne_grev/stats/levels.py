@@ -74,7 +74,7 @@ def choose_measure(
         contrasted = first.settings.measure or "effect"
     asked = contrasted if contrasted and measure == "effect" else measure
     if asked is None:
-        asked = contrasted or ("mtrgc" if first.from_check else "gc")
+        asked = contrasted or ("mtrgc" if first.from_check else first.default_measure)
         if level == "nodes" and not (contrasted or first.from_check):
             raise ValueError(
                 "Net outflow is tested by net TRGC, so use check_time_reversal(). Net "

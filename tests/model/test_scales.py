@@ -152,7 +152,7 @@ def test_a_pair_does_not_depend_on_the_other_channels(spoiler, bands):
     alone, beside = (
         grev.check_time_reversal(y, sfreq=250, bands=bands) for y in (x[..., :2, :], x)
     )
-    for name in "gc", "mtrgc", "p_link", "rate":
+    for name in "gc", "mtrgc", "p_gc", "p_mtrgc", "rate":
         assert_allclose(beside.get_data(name)[:2, :2], alone.get_data(name), rtol=1e-5)
 
 
