@@ -94,17 +94,17 @@ class Measurement:
         """Add what a check without possible equipment delays says of these ``links``.
 
         "p_delay" is its p-value of a link, ``by_net`` TRGC or by mTRGC. A link is
-        withheld if that fails, and the delays make a difference to it.
+        withheld if that fails, and the delays clearly add to its asymmetry.
         """
         ours, theirs = self.measures, other.measures
         absent, name = np.isnan(ours["gc"]), "p_trgc" if by_net else "p_mtrgc"
         links = links.reshape(links.shape + (1,) * (absent.ndim - 2))
         own, p = (np.maximum(each["p_gc"], each[name]) for each in (ours, theirs))
         p = np.where(links, np.nan_to_num(p, nan=1), ours.get("p_delay", own))
-        unchanged = (
-            np.abs(ours["mtrgc"] - theirs["mtrgc"]) <= _MATTERS * ours["se_mtrgc"]
-        )
-        withheld = (links & (p > _HOLDS) & ~unchanged) | (ours.get("withheld", 0) == 1)
+        before, after = ours["mtrgc"], np.nan_to_num(theirs["mtrgc"])
+        shrinks = np.abs(after) < np.abs(before)
+        matters = shrinks & (np.abs(before - after) > _MATTERS * ours["se_mtrgc"])
+        withheld = (links & (p > _HOLDS) & matters) | (ours.get("withheld", 0) == 1)
         added = {"p_delay": p, "withheld": withheld}
         added = {name: np.where(absent, np.nan, x) for name, x in added.items()}
         shift = np.where(links, np.nan_to_num(theirs["trgc"]) - ours["trgc"], 0)

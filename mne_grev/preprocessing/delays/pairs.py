@@ -23,6 +23,9 @@ _TURN, _ERRORS, _MOST_SLACK = 0.99, 2.5, 0.25
 # Delays matter if some pair's are significant at this level, over all pairs. Weaker
 # ones are weaker still in the check, which spreads its evidence over many lags.
 _SIGNIFICANT = 0.05
+# A pair shows a phase if its log likelihood passes this many times the root of the
+# number of bins, which is five standard deviations of chance.
+_COHERENT = 2.7
 # No bin counts as more coherent than this, so that one rhythm cannot decide.
 _MOST_COHERENT = 0.9
 
@@ -89,8 +92,11 @@ def pair_delays(spectra: CrossSpectra) -> PairDelays:
     # A link's phase swings to and fro. So the gain is held against what is left, as in
     # an F-test, and not against noise alone.
     apart = delays[first] - delays[second]
+    is_coherent = turned(apart).real.sum(axis=0) > _COHERENT * np.sqrt(len(freqs))
     left = BIN_OVERLAP * (np.abs(terms) - turned(apart).real).mean(axis=0)
-    statistic = (gain(apart) / np.maximum(left, 1))[~is_far].max(initial=0)
+    statistic = (gain(apart) / np.maximum(left, 1))[~is_far & is_coherent].max(
+        initial=0
+    )
     significant = special.chdtrc(1, statistic) * len(first) < _SIGNIFICANT
     return PairDelays(delays, _square(is_far, n) > 0, significant)
 

@@ -87,3 +87,9 @@ def test_filters_that_a_reference_has_spread_withhold_all(shared):
         not found.confirmed.any()
         and "align_channels" in found.provenance.alignment.summary
     )
+
+
+def test_unrelated_channels_raise_no_doubt():
+    noise = np.random.default_rng(0).standard_normal((40, 3, 2000))
+    outcomes = [grev.granger(x, sfreq=100, order=1).provenance.alignment for x in noise]
+    assert sum(each.status != "none found" for each in outcomes) <= 2
