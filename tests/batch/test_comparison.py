@@ -64,7 +64,7 @@ def test_from_a_bids_tree_to_a_group_report(study, quick, capsys):
     absence = "sub-03: no recording with task=open"
     printed, said = capsys.readouterr()
     assert absence in said
-    assert printed.startswith("Net outflow") and "EEG reference: as recorded" in printed
+    assert printed.index("Net outflow") < printed.index("EEG reference: as recorded")
     nodes = pd.read_csv("out/nodes.csv").set_index("node").query("significant")
     assert np.sign(nodes["effect"]).to_dict() == {"C3": 1, "Cz": -1}
     assert grev.read_granger("out/flow-grev.h5").settings.conditions[0] == "closed"

@@ -82,17 +82,17 @@ def pair_delays(spectra: CrossSpectra) -> PairDelays:
     own, precision = newton(_TRIED[best])
     slack = np.minimum(_ERRORS / np.sqrt(precision), _MOST_SLACK)
     is_far = np.abs(own) + slack >= _TURN
-    delays = _of_channels(own, precision * ~is_far, n)
+    is_coherent = turned(own).real.sum(axis=0) > _COHERENT * np.sqrt(len(freqs))
+    delays = _of_channels(own, precision * (is_coherent & ~is_far), n)
     # Pairs that seem far apart by chance, or by a whole turn, fit the channels' delays.
     is_far &= gain(delays[first] - delays[second]) < gain(own) / 2
     refined, precision = newton(delays[first] - delays[second])
-    delays = _of_channels(refined, precision * ~is_far, n)
+    delays = _of_channels(refined, precision * (is_coherent & ~is_far), n)
     delays /= max(1, np.ptp(delays) / LONGEST_TURN)
 
     # A link's phase swings to and fro. So the gain is held against what is left, as in
     # an F-test, and not against noise alone.
     apart = delays[first] - delays[second]
-    is_coherent = turned(apart).real.sum(axis=0) > _COHERENT * np.sqrt(len(freqs))
     left = BIN_OVERLAP * (np.abs(terms) - turned(apart).real).mean(axis=0)
     statistic = (gain(apart) / np.maximum(left, 1))[~is_far & is_coherent].max(
         initial=0
