@@ -164,7 +164,8 @@ def test_diagnose_reports_and_draws(eeg, rows, delays, status):
     assert findings.status["equipment delays"] == status
     (ax,) = [a for a in diagnosis.plot(show=False).axes if "delay" in a.get_title()]
     dots = [dot for some in ax.collections for dot in some.get_offsets()]
-    assert np.std(np.array(dots)[:, 1] * SFREQ / 1e3 - delays[:rows]) < 0.02
+    error = np.std(np.array(dots)[:, 1] * SFREQ / 1e3 - delays[:rows])
+    assert error < (0.02 if rows > 8 else 0.05)  # pairs tell less than a whole cap
 
 
 def test_motor_imagery_shows_no_converter(shared):
