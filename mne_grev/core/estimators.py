@@ -5,16 +5,16 @@ All have the same two methods, so the rest of the core need not tell them apart.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .fit import Reduction
-from .models import Links
 from .scores import Crossed, Scores
-from .spectral import spectral_model
+from .spectral import TwoNodes, spectral_model
 from .state_space import HiddenSource
 
 # The real numbers in a piece of spectra: 4 MB.
@@ -39,7 +39,7 @@ class Regression:
         return FittedGC(gc, np.full_like(gc, n_weights / dof))
 
     def influence(
-        self, crossed: Crossed, links: Links, scores: Scores, gc: np.ndarray
+        self, crossed: Crossed, reduction: Reduction, scores: Scores
     ) -> np.ndarray:
         """Return what each block adds to the GC, to first order, (..., S, T, K)."""
         return scores.influence
@@ -88,7 +88,7 @@ class Spectral:
         fit, uncertainty = reduction.fit, reduction.precision * (n_windows / dof)
         model = spectral_model(fit.coefs, fit.ssr / n_windows, reduction.links)
         pieces = []
-        for piece in self._pieces(model.size_per_frequency):
+        for piece in _pieces(self.n_freqs, model.size_per_frequency):
             gc, added = model.spectral(self.omega[piece], uncertainty)
             assert added is not None
             pieces.append(
@@ -97,24 +97,36 @@ class Spectral:
         return FittedGC(*self._join(pieces))
 
     def influence(
-        self, crossed: Crossed, links: Links, scores: Scores, gc: np.ndarray
+        self, crossed: Crossed, reduction: Reduction, scores: Scores
     ) -> np.ndarray:
-        """Return what the GC loses without each block, (..., S, T, F, K).
+        """Return what each block adds to the GC, to first order, (..., S, T, F, K).
 
-        Spectral GC is not at a minimum of the fit, so this takes a jackknife.
+        That is the gradient of the GC, times what the block adds to the model.
         """
-        model = spectral_model(*crossed.leave_out(), links)
-        without = self._join(
-            (piece, model.spectral(self.omega[piece])[0])
-            for piece in self._pieces(model.size_per_frequency)
-        )
-        without = np.moveaxis(without, len(crossed.fit.batch), -1)
-        return (gc[..., None] - without) * (1 - crossed.shares)
+        fit = reduction.fit
+        model = spectral_model(fit.coefs, fit.ssr, reduction.links)
+        tangents = model.tangents(crossed.steps(reduction), crossed.ssr)
+        tangents = [each.reshape(*each.shape[:-2], -1).mT for each in tangents]
+        terms = [
+            sum(
+                gradient.reshape(*gradient.shape[:-2], -1) @ tangent
+                for gradient, tangent in zip(gradients, tangents, strict=True)
+            )
+            for gradients in self._gradients(model)
+        ]
+        return np.concatenate(terms, axis=-2)
 
-    def _pieces(self, size_per_frequency: int) -> list[slice]:
-        """Split the frequencies so that the work on each piece stays in the cache."""
-        step = max(1, PIECE // size_per_frequency)
-        return [slice(first, first + step) for first in range(0, self.n_freqs, step)]
+    def _gradients(self, model: TwoNodes | HiddenSource) -> Iterator[list[np.ndarray]]:
+        """Yield the gradients of the GC in one band, or at a few frequencies."""
+        if self.averages is None:
+            for piece in _pieces(self.n_freqs, model.size_of_gradients):
+                yield model.gradients(self.omega[piece, None], np.ones(1))
+            return
+        for shares in self.averages.T:
+            omega, shares = self.omega[None, shares != 0], shares[shares != 0]
+            pieces = _pieces(len(shares), model.size_per_frequency)
+            each = (model.gradients(omega[:, some], shares[some]) for some in pieces)
+            yield reduce(lambda a, b: list(map(np.add, a, b)), each)
 
     def _join(self, pieces: Iterable[tuple[slice, np.ndarray]]) -> np.ndarray:
         """Put the spectra of all pieces together, or add them into the bands."""
@@ -124,6 +136,12 @@ class Spectral:
         for piece, spectra in pieces:
             total += np.tensordot(spectra, self.averages[piece], 1)
         return total
+
+
+def _pieces(n_freqs: int, size_of_each: int) -> list[slice]:
+    """Split frequencies so that the work on each piece stays in the cache."""
+    step = max(1, PIECE // size_of_each)
+    return [slice(first, first + step) for first in range(0, n_freqs, step)]
 
 
 Estimator = Regression | Spectral

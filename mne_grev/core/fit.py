@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .linalg import invert_lower, log_ratio, submatrix, whitener
+from .linalg import invert_lower, log_ratio, submatrix
 from .models import Links
 
 # A model leaves this share of a signal's variance or more, unless it is low-passed.
@@ -79,8 +79,9 @@ class Reduction:
 
     Attributes
     ----------
-    precision : ndarray, shape (..., S, q, q)
-        The source's block of the inverse Gram matrix of the past.
+    precision, spread : ndarray, shape (..., S, q, q)
+        The source's block of the inverse Gram matrix of the past, and its Cholesky
+        factor.
     gain : ndarray, shape (..., S, T, t, q)
         The weights of the source's whitened past, after all other pasts are
         projected out of it.
@@ -95,7 +96,8 @@ class Reduction:
         self._columns = columns = lag_columns(links.sources, fit.order, fit.m)
         self._root = fit.root.mT[..., columns, :]
         self.precision = self._root @ self._root.mT
-        self._whitener = whitener(self.precision)
+        self.spread = np.linalg.cholesky(self.precision)
+        self._whitener = invert_lower(self.spread)
         targets = links.targets.reshape(len(columns), -1)
         gain = submatrix(fit.coefs, targets, columns) @ self._whitener.mT
         self.gain = gain.reshape(*fit.batch, *links.targets.shape, -1)

@@ -32,7 +32,7 @@ class OneWay:
     p : ndarray, shape (n_links,) | None
         The p-value of the test of temporal GC.
     influence : ndarray, shape (*gc.shape, n_blocks) | None
-        What each block adds to the GC.
+        What each block adds to the GC. By frequency, the sum is minus its bias.
     dependence : ndarray, shape (n_links,) | None
         See :attr:`Reduction.dependence`.
     """
@@ -155,9 +155,9 @@ def _estimate_batch(
             for one, each in zip(found, reductions, strict=True)
         ]
     if len(moments.counts) > 1:
-        terms = _block_terms(moments, models, by_way, estimator, found)
+        terms = _block_terms(moments, models, by_way, estimator)
         found = [
-            _with_blocks(*each, moments.shares, dof / n, test == "robust", reverse)
+            _with_blocks(*each, moments, dof, test == "robust", reverse)
             for each in zip(found, terms, reductions, strict=True)
         ]
     n_axes, n_shapes = len(models.batch) + 2, len(models.links)
@@ -177,11 +177,10 @@ def _block_terms(
     models: Models,
     by_way: list[list[Reduction]],
     estimator: Estimator,
-    found: list[OneWay],
 ) -> list[_BlockTerms]:
     """Return each reduction's terms, working on as many blocks at once as fit."""
     step = max(1, 4 * WORKSPACE // by_way[0][0].fit.gram.size)
-    pieces: list[list[_BlockTerms]] = [[] for _ in found]
+    pieces: list[list[_BlockTerms]] = [[] for way in by_way for _ in way]
     for first in range(0, len(moments.counts), step):
         grams = BlockGrams(moments, models, slice(first, first + step))
         crossed_reductions = (
@@ -189,11 +188,9 @@ def _block_terms(
             for crossed in Crossed.of(grams, by_way)
             for reduction in crossed.reductions
         )
-        for (crossed, reduction), one, piece in zip(
-            crossed_reductions, found, pieces, strict=True
-        ):
+        for (crossed, reduction), piece in zip(crossed_reductions, pieces, strict=True):
             scores = crossed.scores(reduction)
-            influence = estimator.influence(crossed, reduction.links, scores, one.gc)
+            influence = estimator.influence(crossed, reduction, scores)
             piece.append(_BlockTerms(scores.scores, scores.noise, influence))
     return [
         _BlockTerms(*map(_concatenate, zip(*piece, strict=True), (-2, -1, -1)))
@@ -205,24 +202,28 @@ def _with_blocks(
     found: OneWay,
     terms: _BlockTerms,
     reduction: Reduction,
-    shares: np.ndarray,
-    shrinkage: float,
+    moments: Moments,
+    dof: int,
     robust: bool,
     reverse: bool,
 ) -> OneWay:
-    """Add what follows from the blocks' terms.
-
-    ``shrinkage`` is the factor by which fitting made the squared residuals too small.
-    """
-    p, bias = found.p, found.bias
+    """Add what follows from the blocks' terms."""
+    # Fitting made the squared residuals too small by this factor.
+    shares, shrinkage = moments.shares, dof / moments.n_windows
+    p, bias, influence = found.p, found.bias, terms.influence
     if robust:
         p = robust_test(terms.scores, shrinkage, reduction.band_limited)
-    if bias.shape == reduction.gc.shape:  # the scores tell the bias of temporal GC
-        bias = terms.noise @ (1 / (1 - shares)) / shrinkage
+    # The scores tell the bias of temporal GC, also if the noise varies in size.
+    temporal = terms.noise @ (1 / (1 - shares)) / shrinkage
+    if bias.shape == temporal.shape:
+        bias = temporal
+    else:
+        excess = np.maximum(temporal * dof / terms.scores.shape[-1], 1)
+        influence = influence - (bias * excess[..., None])[..., None] * shares
     if not reverse:
         return OneWay(found.gc, bias, p)
     dependence = np.broadcast_to(reduction.dependence[..., None], reduction.gc.shape)
-    return OneWay(found.gc, bias, p, terms.influence, dependence)
+    return OneWay(found.gc, bias, p, influence, dependence)
 
 
 def _concatenate(arrays: Sequence[np.ndarray], axis: int) -> np.ndarray:

@@ -114,7 +114,7 @@ def _test_of_gc(way: OneWay, shares: np.ndarray) -> np.ndarray:
     """Return the p-values of GC.
 
     A frequency or band must pass the test of temporal GC, and its own GC must lie
-    above the bias that the jackknife finds.
+    above its bias.
     """
     assert way.p is not None and way.influence is not None
     if way.gc.ndim == 1:

@@ -89,22 +89,23 @@ class Crossed:
     def _split(self, filters: np.ndarray) -> Parts:
         return self._grams.split(filters, self.fit.reverse)
 
-    def leave_out(self) -> tuple[np.ndarray, np.ndarray]:
-        """Refit without each block by one Newton step.
+    def steps(self, reduction: Reduction) -> np.ndarray:
+        """Return what each block adds to the weights of each source's past.
 
-        Returns the weights, (..., K, m, order * m), and the residual cross-products,
-        (..., K, m, m), scaled to the size of all data.
+        This is one Newton step from the fit without it, (..., S, K, m, q).
         """
-        fit, kept = self.fit, 1 - self.shares[:, None, None]
-        root = np.zeros((*fit.root.shape[:-1], fit.filters.shape[-1]))
-        root[..., : -fit.m] = fit.root
-        whitened = _project(self._residuals, self._split(root), 1)
-        # One tall product serves all variables and blocks.
-        step = whitened.reshape(*fit.batch, -1, fit.root.shape[-1]) @ fit.root
-        step = step.reshape(whitened.shape)
-        step /= kept[..., 0]
-        coefs = np.subtract(fit.coefs[..., None, :], step, out=step).swapaxes(-2, -3)
-        return coefs, (fit.ssr[..., None, :, :] - self.ssr) / kept
+        steps = self._probed(reduction) @ reduction.spread.mT
+        return steps.reshape(
+            *steps.shape[:-2], self.fit.m, len(self.shares), -1
+        ).swapaxes(-2, -3)
+
+    def _probed(self, reduction: Reduction) -> np.ndarray:
+        """Cross all residuals with each source's whitened past, (..., S, m * K, q)."""
+        rows = [
+            part.reshape(*self.fit.batch, 1, -1, part.shape[-1])
+            for part in self._residuals
+        ]
+        return _project(rows, self._split(reduction.probes), 0)
 
     def scores(self, reduction: Reduction) -> Scores:
         """Return the blocks' terms for one of the reductions."""
@@ -134,11 +135,9 @@ class Crossed:
         """Return the same for one model of many nodes, whose ``extra`` are probes."""
         targets, n_blocks = reduction.links.targets, len(self.shares)
         *lead, _, _, q = reduction.gain.shape
-        (residuals,), (probed,) = self._residuals, extra
-        size = residuals.shape[-1]
-        probes = self._split(reduction.probes)
-        full = _project([residuals.reshape(*self.fit.batch, 1, -1, size)], probes, 0)
-        full = full.reshape(*lead, self.fit.m, n_blocks, q)
+        (probed,), probes = extra, self._split(reduction.probes)
+        size = probed.shape[-1]
+        full = self._probed(reduction).reshape(*lead, self.fit.m, n_blocks, q)
         full = full[..., np.arange(len(targets))[:, None, None], targets, :, :]
         change = _project([probed.reshape(*lead, -1, size)], probes, 0)
         change = reduction.flat_gain @ change.reshape(*lead, q, -1)

@@ -28,26 +28,27 @@ def _response(coefs: np.ndarray, size: int, omega: np.ndarray) -> np.ndarray:
 
 def _whitened_equations(
     coefs: np.ndarray, noise: np.ndarray, links: Links
-) -> np.ndarray:
-    """Return the filters by which a source enters its own equations and its target's.
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the filters by which a source enters its target's equations and its own.
 
-    The target's innovation is first taken out of the source's equations, which is
-    Geweke's correction, and both innovations are whitened. The shape is
-    (..., S, d + t, order + 1, d), oldest first, for d source and t target variables.
+    The innovations are whitened with the target's first. That takes it out of the
+    source's equations, which is Geweke's correction. For t target and d source
+    variables the filters are (..., S, t + d, order + 1, d), oldest first. The
+    whitening matrices, (..., S, t + d, m), are returned too.
     """
-    source, target = links.sources, links.targets[:, 0]
-    m, d = coefs.shape[-2], source.shape[1]
-    columns = lag_columns(source, coefs.shape[-1] // m, m)
-    coupling = submatrix(coefs, target, columns)
-    own, shared = submatrix(noise, target, target), submatrix(noise, source, target)
-    slope = product(shared, inverse(own))
-    white = whitener(submatrix(noise, source, source) - product(slope, shared.mT))
-    feedback = product(slope, coupling) - submatrix(coefs, source, columns)
+    source, m = links.sources, coefs.shape[-2]
+    rows = np.hstack([links.targets[:, 0], source])
+    white = whitener(submatrix(noise, rows, rows))
+    past = white @ submatrix(coefs, rows, lag_columns(source, coefs.shape[-1] // m, m))
+    filters = np.concatenate([-past, white[..., -source.shape[1] :]], axis=-1)
+    filters = filters.reshape(*past.shape[:-1], -1, source.shape[1])
+    return filters, white @ np.eye(m)[rows]
 
-    filters = np.zeros((*coupling.shape[:-2], m, coupling.shape[-1] + d))
-    filters[..., :d, :-d], filters[..., :d, -d:] = product(white, feedback), white
-    filters[..., d:, :-d] = product(whitener(own), coupling)
-    return filters.reshape(*filters.shape[:-1], -1, d)
+
+def _logdet_slope(z: np.ndarray) -> np.ndarray:
+    """Return g for which ``ln det(z.H @ z)`` changes by ``2 * real(sum(g * dz))``."""
+    conjugate = z.conj()
+    return product(conjugate, inverse(np.einsum("...ra,...rb->...ab", z, conjugate)))
 
 
 def _inner_products(rows: np.ndarray) -> np.ndarray:
@@ -80,10 +81,12 @@ class TwoNodes:
     """
 
     def __init__(self, coefs: np.ndarray, noise: np.ndarray, links: Links) -> None:
-        filters = _whitened_equations(coefs, noise, links)
+        self._equations, self._white = _whitened_equations(coefs, noise, links)
+        filters = self._equations
         *self._lead, m, width, d = filters.shape
         self._filters = filters.reshape(-1, m, width, d).transpose(1, 3, 2, 0).copy()
         self.size_per_frequency = 2 * filters.size // width
+        self.size_of_gradients = 2 * filters.size
 
     def spectral(
         self, omega: np.ndarray, uncertainty: np.ndarray | None = None
@@ -93,7 +96,7 @@ class TwoNodes:
         phases = np.outer(omega, np.arange(width - 1, -1, -1))
         responses = np.vstack([np.cos(phases), -np.sin(phases)]) @ self._filters
         responses = responses.reshape(m, d, 2, len(omega), -1)
-        own, both = _inner_products(responses[:d]), _inner_products(responses[d:])
+        own, both = _inner_products(responses[-d:]), _inner_products(responses[:-d])
         both += own
         ratio = _determinant(both)
         ratio /= _determinant(own)
@@ -110,6 +113,27 @@ class TwoNodes:
         spread = _transform(sums, np.arange(order - 1, -order, -1), omega)
         power = inverse(own.transpose(3, 2, 0, 1)).reshape(spread.shape)
         return gc, (m - d) * trace_product(spread, power).real[..., None, :]
+
+    def tangents(self, weights: np.ndarray, noise: np.ndarray) -> list[np.ndarray]:
+        """Lay out small changes of the model; see :meth:`HiddenSource.tangents`."""
+        return [weights[..., None, :, :, :], noise[..., None, None, :, :, :]]
+
+    def gradients(self, omega: np.ndarray, shares: np.ndarray) -> list[np.ndarray]:
+        """Return the gradients of mean GC; see :meth:`HiddenSource.gradients`."""
+        *lead, m, width, d = self._equations.shape
+        lags = np.arange(width - 1, -1, -1)
+        responses = _transform(self._equations, lags, omega.ravel())
+        slope = _logdet_slope(responses)
+        slope[..., -d:, :] -= _logdet_slope(responses[..., -d:, :])
+        slope = np.moveaxis(slope, -3, -1).reshape(-1, *omega.shape).swapaxes(0, 1)
+        phases = 2 * shares[:, None] * np.exp(-1j * omega[..., None] * lags)
+        slope = (slope @ phases).real.reshape(len(omega), *lead, m, d, width)
+        slope = np.moveaxis(slope.mT, 0, -4).reshape(*lead, 1, len(omega), m, -1)
+        # The whitening changes by minus the lower half of the whitened change in noise.
+        filters = self._equations.reshape(*lead, 1, 1, m, -1)
+        mixing = slope @ filters.mT * (np.tri(m) - np.eye(m) / 2)
+        white = self._white[..., None, None, :, :]
+        return [-white.mT @ slope[..., :-d], -white.mT @ mixing @ white]
 
 
 def spectral_model(

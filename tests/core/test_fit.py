@@ -6,8 +6,10 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.linalg import solve_discrete_are
 
+from mne_grev.core import estimators
 from mne_grev.core.blocks import split_blocks
-from mne_grev.core.estimators import Regression
+from mne_grev.core.estimators import Regression, Spectral
+from mne_grev.core.fit import Fit, Reduction
 from mne_grev.core.linalg import companion
 from mne_grev.core.links import estimate_links, fit_reductions
 from mne_grev.core.models import joint_model
@@ -68,13 +70,47 @@ def test_a_blocks_influence_is_its_share_of_the_squared_residuals(way):
         assert_allclose(influence, shares[0] - shares[1], atol=1e-10)
 
 
-def test_leaving_a_block_out_is_close_to_a_refit():
+def test_a_blocks_step_is_close_to_a_refit_without_it():
     crossed = Crossed.of(BlockGrams(MOMENTS, MODELS, slice(None)), BY_WAY)[0]
     exact = least_squares(np.delete(Z, np.s_[700:800], axis=0))[0]
-    change = exact - crossed.fit.coefs[0]
+    change = crossed.fit.coefs[0] - exact
+    steps = crossed.steps(BY_WAY[0][0])[0, :, 7] / (1 - 1 / 40)
     # One Newton step is exact to first order in the block's share.
-    error = crossed.leave_out()[0][0, 7] - exact
+    error = np.moveaxis(steps, 0, -1).reshape(change.shape) - change
     assert np.linalg.norm(error) < 0.05 * np.linalg.norm(change)
+
+
+@pytest.mark.parametrize("in_bands", [False, True])
+@pytest.mark.parametrize(
+    ("sizes", "n_given"), [((1, 1), 0), ((2, 3), 0), ((1, 1), 2), ((2, 1, 2, 2), 1)]
+)
+def test_a_blocks_spectral_influence_is_the_slope_by_its_weight(
+    sizes, n_given, in_bands, monkeypatch
+):
+    monkeypatch.setattr(estimators, "PIECE", 300)
+    rng, m = np.random.default_rng(len(sizes)), sum(sizes) + n_given
+    x = (np.eye(m) + 0.3 * rng.random((m, m))) @ oracles.coupled(m, 4003)
+    *nodes, given = np.split(rng.permutation(m), np.cumsum(sizes))
+    models = joint_model(nodes, np.arange(len(nodes)), given)
+    averages = rng.random((7, 2)) * (rng.random((7, 2)) < 0.7) if in_bands else None
+    estimator = Spectral(np.linspace(0, np.pi, 7), averages)
+    moments = accumulate(
+        lambda a, b: x[:, a:b], BLOCKS, ORDER, ChannelPairs.star(m), intercept=True
+    )
+    z = oracles.windows([x[models.channels[0]]], ORDER).mT
+    by_way = fit_reductions(moments, models, reverse=True)
+
+    def gc(reduction, weight):
+        gram = np.tensordot(z, z, (0, 0))
+        gram += weight * np.tensordot(z[700:800], z[700:800], (0, 0))
+        again = Reduction(Fit(gram[None], reduction.fit.reverse), reduction.links)
+        return estimator.estimate(again, 4000, 4000).gc
+
+    for crossed in Crossed.of(BlockGrams(moments, models, slice(None)), by_way):
+        for reduction in crossed.reductions:
+            found = estimator.influence(crossed, reduction, crossed.scores(reduction))
+            slope = (gc(reduction, 1e-3) - gc(reduction, -1e-3)) / 2e-3
+            assert_allclose(found[..., 7], slope, atol=1e-9)
 
 
 def test_a_hidden_source_is_a_kalman_filter():
