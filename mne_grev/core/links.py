@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from typing import NamedTuple
@@ -179,7 +180,11 @@ def _block_terms(
     estimator: Estimator,
 ) -> list[_BlockTerms]:
     """Return each reduction's terms, working on as many blocks at once as fit."""
-    step = max(1, 4 * WORKSPACE // by_way[0][0].fit.gram.size)
+    within = sum(part.shape[-1] ** 2 for part in models.parts)
+    step = max(
+        1,
+        4 * WORKSPACE // (math.prod(models.batch) * within * (moments.order + 1) ** 2),
+    )
     pieces: list[list[_BlockTerms]] = [[] for way in by_way for _ in way]
     for first in range(0, len(moments.counts), step):
         grams = BlockGrams(moments, models, slice(first, first + step))

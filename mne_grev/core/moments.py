@@ -23,6 +23,8 @@ NOISE_FLOOR = 1e-11
 _MANY_EDGES = 24
 # Up to this many models, finding the nodes that recur costs more than it saves.
 _FEW_MODELS = 16
+# The elements of Gram matrices that are built at a time: 2 MB, which stay in the cache.
+_AT_ONCE = 2**18
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class Moments:
         Sums of ``x[i, t] * x[j, t + lag]``.
     lookup : ndarray, shape (n_channels, n_channels)
         The row of ``products`` for each pair ``(i, j)``.
-    edges : ndarray, shape (n_channels, n_blocks, order + 1, n_edges)
+    edges : ndarray, shape (n_channels, n_blocks, n_edges, order + 1)
         The vectors whose products step the Gram matrix along its diagonals. For a
         start or stop of a span they are a zero and the next ``order`` samples.
     signs : ndarray, shape (n_blocks, n_edges)
@@ -72,7 +74,7 @@ class Moments:
         return cls(
             products=autocovariance.reshape(width, 1, n * n).T.copy(),
             lookup=np.arange(n * n).reshape(n, n),
-            edges=np.zeros((n, 1, width, 1)),
+            edges=np.zeros((n, 1, 1, width)),
             signs=np.zeros((1, 1)),
             counts=np.ones(1),
             spans=np.array([[0, 1]]),
@@ -110,7 +112,7 @@ class Moments:
         """Each channel's sum of squares, the same forward and backward in time."""
         total = self.total
         # Both corners have the edges' first entries, and the last one has the rest.
-        terms = np.square(total.edges[:, 0]) @ total.signs[0]
+        terms = total.signs[0] @ np.square(total.edges[:, 0])
         first = total.products[total.lookup.diagonal(), 0, 0] + terms[:, 0]
         return first + terms[:, 1:].sum(axis=1) / 2
 
@@ -162,53 +164,41 @@ class Moments:
         batch: tuple[int, ...],
     ) -> np.ndarray:
         """Sum the edges' products, (..., rows of a window, K, columns of a window)."""
-        signs = self.signs[blocks, None]
-        n_blocks, width = len(signs), self.order + 1
+        n_blocks, n_edges = self.signs[blocks].shape
+        width, edges, signed = self.order + 1, self.edges, self._signed_edges
         shape = width * rows.shape[-1], n_blocks, width * columns.shape[-1]
-        if signs.shape[-1] > _MANY_EDGES:
+        if n_edges > _MANY_EDGES:
             # One large product beats many thin ones, even if some of it is not needed.
             (left, i), (right, j) = distinct(rows), distinct(columns)
             if len(left) * len(right) <= 3 * math.prod(batch):
-                signed = self._edge_matrix(right, blocks) * signs
-                both = self._edge_matrix(left, blocks) @ signed.mT
+                both = _stack(edges[left, blocks]).mT @ _stack(signed[right, blocks])
                 both = both.reshape(n_blocks, len(left), shape[0], len(right), shape[2])
                 return both.transpose(1, 3, 2, 0, 4).copy()[i, j]
         out = np.empty((*batch, *shape))
-        signed = self._edge_matrix(columns[..., None, :], blocks) * signs
-        left = self._edge_matrix(rows[..., None, :], blocks)
-        np.matmul(left, signed.mT, out=out.swapaxes(-2, -3))
+        np.matmul(
+            _stack(edges[rows[..., None, :], blocks]).mT,
+            _stack(signed[columns[..., None, :], blocks]),
+            out=out.swapaxes(-2, -3),
+        )
         return out
 
-    def _edge_matrix(self, channels: np.ndarray, blocks: slice) -> np.ndarray:
-        """Stack the edges of sets (..., n_sets, size) as (..., K, rows, n_edges)."""
-        edges = np.einsum("...sikte->...kstie", self.edges[channels, blocks])
-        return edges.reshape(*edges.shape[:-4], -1, edges.shape[-1])
+    @cached_property
+    def _signed_edges(self) -> np.ndarray:
+        return self.edges * self.signs[..., None].repeat(self.order + 1, axis=-1)
 
 
-def _part_grams(
-    moments: Moments, models: Models, blocks: slice
-) -> Iterator[tuple[slice, slice, np.ndarray]]:
-    """Yield the Gram matrices within each part, with the floor, then between parts."""
-    parts = list(zip(models.parts, models.slots, strict=True))
-    added = NOISE_FLOOR * moments.power + moments.floor * moments.n_windows
-    for channels, slot in parts:
-        sets, repeats = channels, None
-        if channels.ndim == 2 and len(channels) > _FEW_MODELS:
-            # In a list of pairs each node recurs, and its matrix is built only once.
-            sets, repeats = distinct(channels)
-        gram = moments.gram(sets, sets, blocks)
-        floor = added[sets][..., None, :, None]
-        np.einsum("...likli->...lik", gram)[:] += floor * moments.shares[blocks]
-        yield slot, slot, gram if repeats is None else gram[repeats]
-    for (rows, u), (columns, v) in combinations(parts, 2):
-        yield u, v, moments.gram(rows, columns, blocks)
+def _stack(edges: np.ndarray) -> np.ndarray:
+    """Lay the edges of sets, (..., n_sets, size, K, E, width), out as (..., K, E, n)."""
+    edges = np.einsum("...siket->...kesti", edges)
+    return edges.reshape(*edges.shape[:-3], -1)
 
 
 def total_gram(moments: Moments, models: Models) -> np.ndarray:
     """Return the Gram matrices of all windows, shape (..., width, m, width, m)."""
     width, m = moments.order + 1, models.channels.shape[-1]
     gram = np.empty((*models.batch, width, m, width, m))
-    for u, v, part in _part_grams(moments.total, models, slice(None)):
+    for first, second, part in BlockGrams(moments.total, models).of(slice(None)):
+        u, v = models.slots[first], models.slots[second]
         gram[..., :, u, :, v] = part = part[..., 0, :, :]
         if u != v:
             gram[..., :, v, :, u] = part.swapaxes(-1, -3).swapaxes(-2, -4)
@@ -218,13 +208,61 @@ def total_gram(moments: Moments, models: Models) -> np.ndarray:
 class BlockGrams:
     """The terms that some blocks add to :func:`total_gram`.
 
-    They are kept part by part, so that what many models share is built only once.
+    They are built part by part: what many models share only once, and the rest for a
+    few models at a time, while it is used.
     """
 
-    def __init__(self, moments: Moments, models: Models, blocks: slice) -> None:
+    def __init__(
+        self, moments: Moments, models: Models, blocks: slice = slice(None)
+    ) -> None:
         self.shares, self._slots = moments.shares[blocks], models.slots
+        self._moments, self._parts, self._blocks = moments, models.parts, blocks
         self._width = moments.order + 1
-        self._grams = list(_part_grams(moments, models, blocks))
+        self._shared: dict[tuple[int, int], np.ndarray] = {}
+        # In a list of pairs each node recurs, on either side.
+        self._recurring: dict[int, tuple[np.ndarray, np.ndarray]] = {}
+        if len(models.batch) == 1 and models.batch[0] > _FEW_MODELS:
+            listed = [i for i, part in enumerate(self._parts) if len(part) > 1]
+            for size in {self._parts[i].shape[-1] for i in listed}:
+                alike = [i for i in listed if self._parts[i].shape[-1] == size]
+                nodes, places = distinct(np.array([self._parts[i] for i in alike]))
+                grams = self._within(nodes)
+                self._recurring |= {i: (grams, places[n]) for n, i in enumerate(alike)}
+
+    def of(self, some: slice) -> Iterator[tuple[int, int, np.ndarray]]:
+        """Yield two parts' numbers and their Gram matrices, first within each part.
+
+        ``some`` selects models along the first axis of the batch.
+        """
+        numbers = range(len(self._parts))
+        for pair in [*zip(numbers, numbers, strict=True), *combinations(numbers, 2)]:
+            gram = (
+                self._shared[pair] if pair in self._shared else self._build(*pair, some)
+            )
+            if all(len(self._parts[i]) == 1 for i in pair):
+                self._shared[pair] = gram
+            yield *pair, gram
+
+    def _build(self, first: int, second: int, some: slice) -> np.ndarray:
+        rows, columns = (
+            part if len(part) == 1 else part[some]
+            for part in (self._parts[first], self._parts[second])
+        )
+        if first != second:
+            return self._moments.gram(rows, columns, self._blocks)
+        if first not in self._recurring:
+            return self._within(rows)
+        grams, places = self._recurring[first]
+        return grams[places[some]]
+
+    def _within(self, nodes: np.ndarray) -> np.ndarray:
+        """Return the Gram matrices of nodes with themselves, with the noise floor."""
+        moments = self._moments
+        gram = moments.gram(nodes, nodes, self._blocks)
+        added = NOISE_FLOOR * moments.power + moments.floor * moments.n_windows
+        floor = added[nodes][..., None, :, None]
+        np.einsum("...likli->...lik", gram)[:] += floor * self.shares
+        return gram
 
     def split(self, filters: np.ndarray, reverse: bool) -> list[np.ndarray]:
         """Split a fit's filters (..., width * m) into parts, forward in time."""
@@ -240,22 +278,26 @@ class BlockGrams:
         The answer, in parts (..., r, n_blocks, size), is each block's cross-product
         of the filtered signal with the windows.
         """
-        number = {slot.start: part for part, slot in enumerate(self._slots)}
-        sums: list[np.ndarray] = []
-        for u, v, gram in self._grams:
-            first, second = number[u.start], number[v.start]
-            if u == v:  # these come first, in the layout of what is added to them
-                multiply = self._onto_columns if first else self._onto_rows
-                sums.append(multiply(filters[first], gram))
-            else:
-                sums[first] += self._onto_rows(filters[second], gram)
-                sums[second] += self._onto_columns(filters[first], gram)
-        return sums
-
-    def _onto_columns(self, filters: np.ndarray, gram: np.ndarray) -> np.ndarray:
-        term = filters @ gram.reshape(*gram.shape[:-5], filters.shape[-1], -1)
-        return term.reshape(*term.shape[:-1], len(self.shares), -1)
-
-    def _onto_rows(self, filters: np.ndarray, gram: np.ndarray) -> np.ndarray:
-        term = filters @ gram.reshape(*gram.shape[:-5], -1, filters.shape[-1]).mT
-        return term.reshape(*term.shape[:-1], -1, len(self.shares)).mT
+        n_blocks, lead = len(self.shares), filters[0].shape[:-1]
+        # The first part has the blocks last, as its products with the others do.
+        sums = [np.empty((*lead, n_blocks * part.shape[-1])) for part in filters]
+        each = n_blocks * math.prod(lead[1:-1]) * filters[0].shape[-1] ** 2
+        step = max(1, _AT_ONCE // each)
+        for some in (slice(i, i + step) for i in range(0, lead[0], step)):
+            for first, second, gram in self.of(some):
+                left, right = filters[first][some], filters[second][some]
+                by_row = gram.reshape(*gram.shape[:-5], left.shape[-1], -1)
+                by_column = gram.reshape(*gram.shape[:-5], -1, right.shape[-1]).mT
+                if first == second:
+                    own = by_row if first else by_column
+                    np.matmul(left, own, out=sums[first][some])
+                    continue
+                sums[second][some] += left @ by_row
+                term = right @ by_column
+                if first:
+                    term = term.reshape(*term.shape[:-1], -1, n_blocks).mT
+                sums[first][some] += term.reshape(*left.shape[:-1], -1)
+        return [
+            sums[0].reshape(*lead, -1, n_blocks).mT,
+            *(part.reshape(*lead, n_blocks, -1) for part in sums[1:]),
+        ]

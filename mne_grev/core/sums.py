@@ -43,16 +43,16 @@ class Sums:
         products = np.zeros((pairs.size, len(blocks), width))
         firsts = np.zeros((n, len(blocks), 1))
         signs = np.zeros((len(blocks), 2 * max(map(len, blocks))))
-        edges = np.zeros((n, len(blocks), width, signs.shape[1]))
-        lags = np.arange(order)[:, None]
+        edges = np.zeros((n, len(blocks), signs.shape[1], width))
+        lags = np.arange(order)
 
         def work(chunk: Chunk) -> tuple[np.ndarray, np.ndarray]:
             x, used = read(chunk.start, chunk.stop + order), chunk.used()
             limits = blocks[chunk.block].ravel()
             first = limits.searchsorted(chunk.start)
             last = limits.searchsorted(chunk.stop, side="right")
-            where = limits[first:last] - chunk.start + lags
-            edges[:, chunk.block, 1:, first:last] = x.take(where, axis=1)
+            where = limits[first:last, None] - chunk.start + lags
+            edges[:, chunk.block, first:last, 1:] = x.take(where, axis=1)
             return lagged_products(x, used, order, pairs), x[:, : len(used)] @ used
 
         tasks = list(chunks(blocks, max(_CHUNK, 2**16 // n)))
@@ -88,15 +88,15 @@ class Sums:
         lookup = np.full_like(old.lookup, -1)
         lookup[first, second] = np.arange(len(first))
         products = old.products[old.lookup[first, second], :, : order + 1]
-        edges = old.edges[:, :, : order + 1].copy()
+        edges = old.edges[..., : order + 1].copy()
         new = replace(old, products=products, lookup=lookup, edges=edges)
         if not extend:
             return replace(self, plain=new)
 
         stops = self.real & (old.signs > 0)
         block, edge = np.nonzero(stops)
-        tails = old.edges[:, block, 1:, edge].swapaxes(0, 1)
-        edges[:, block, 1:, edge] = tails[..., gained:].swapaxes(0, 1)
+        tails = old.edges[:, block, edge, 1:]
+        edges[:, block, edge, 1:] = tails[..., gained:]
         ending, starts = np.unique(block, return_index=True)
         later = np.lib.stride_tricks.sliding_window_view(tails, gained, axis=-1)
         step = max(1, WORKSPACE // later[0].size)
@@ -117,7 +117,7 @@ class Sums:
         """Centre the sums, and add up the blocks; see :func:`accumulate`."""
         moments, sums, mean = self.plain, self.firsts, None
         if intercept:
-            steps = (moments.edges @ moments.signs[:, :, None])[..., 0]
+            steps = np.einsum("nket,ke->nkt", moments.edges, moments.signs)
             sums = sums + steps.cumsum(axis=-1)
             mean = sums.sum(axis=1) / moments.n_windows
         moments = replace(moments, mean=mean, n_means=n_means, floor=floor)
@@ -170,7 +170,7 @@ def _pool(moments: Moments, real: np.ndarray) -> Moments:
     return replace(
         moments,
         products=np.ones((1, len(moments.counts))) @ moments.products,
-        edges=moments.edges[:, block, :, edge].transpose(1, 2, 0)[:, None].copy(),
+        edges=moments.edges[:, block, edge][:, None].copy(),
         signs=moments.signs[None, block, edge],
         counts=moments.counts.sum(keepdims=True),
     )
@@ -185,12 +185,12 @@ def _centre(moments: Moments, sums: np.ndarray) -> Moments:
     if moments.mean is None:
         return moments
     own = sums / moments.counts[:, None]
-    extra = np.zeros((*own.shape, 4))
-    extra[..., 0], extra[..., 1] = own, own - moments.mean[:, None]
-    extra[..., 1:, 2:] = extra[..., :-1, :2]
+    vectors = np.stack([own, own - moments.mean[:, None]], axis=-2)
+    delayed = np.roll(vectors, 1)
+    delayed[..., 0] = 0
     signs = moments.counts[:, None] * np.array([-1.0, 1, 1, -1])
     return replace(
         moments,
-        edges=np.concatenate([moments.edges, extra], axis=-1),
+        edges=np.concatenate([moments.edges, vectors, delayed], axis=-2),
         signs=np.concatenate([moments.signs, signs], axis=-1),
     )
