@@ -94,7 +94,7 @@ class Reduction:
     def __init__(self, fit: Fit, links: Links) -> None:
         self.fit, self.links = fit, links
         self._columns = columns = lag_columns(links.sources, fit.order, fit.m)
-        self._root = fit.root.mT[..., columns, :]
+        self._root = np.moveaxis(fit.root.take(columns, axis=-1), -3, -1)
         self.precision = self._root @ self._root.mT
         self.spread = np.linalg.cholesky(self.precision)
         self._whitener = invert_lower(self.spread)

@@ -15,6 +15,8 @@ WORKSPACE = 2**21
 RANK_TOLERANCE = 1e-7
 # Triangles with more rows are inverted in halves, and fewer matrices by LAPACK.
 _LARGEST_TRIANGLE, _FEWEST_TRIANGLES = 24, 30
+# Back substitution takes this many rows at a step.
+_SUBSTITUTED = 6
 
 
 def product(a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -76,6 +78,17 @@ def invert_lower(lower: np.ndarray) -> np.ndarray:
     return out
 
 
+def divide_by_lower(rows: np.ndarray, lower: np.ndarray) -> np.ndarray:
+    """Return ``rows @ inv(lower)`` by back substitution, which suits a few rows."""
+    out = rows.copy()
+    for stop in range(lower.shape[-1], 0, -_SUBSTITUTED):
+        start = max(0, stop - _SUBSTITUTED)
+        solved = out[..., start:stop] @ invert_lower(lower[..., start:stop, start:stop])
+        out[..., start:stop] = solved
+        out[..., :start] -= solved @ lower[..., start:stop, :start]
+    return out
+
+
 def companion(coefs: np.ndarray) -> np.ndarray:
     """Return the matrices that advance the past of an autoregression by one sample.
 
@@ -94,4 +107,6 @@ def spectral_radius(coefs: np.ndarray) -> np.ndarray:
 
 def submatrix(a: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """Take sub-blocks; the leading axes of the two indices broadcast."""
-    return a[..., rows[..., :, None], columns[..., None, :]]
+    # Unlike an index, this keeps each matrix together in memory.
+    places = a.shape[-1] * rows[..., :, None] + columns[..., None, :]
+    return a.reshape(*a.shape[:-2], -1).take(places, axis=-1)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy import special
 
-from .linalg import invert_lower, logdet, whitener
+from .linalg import divide_by_lower, logdet, submatrix, whitener
 
 CRITERIA = ("aic", "bic", "hq")
 # Chance gives a gain this clear to some pair of 64 channels once in 50 searches.
@@ -36,7 +36,7 @@ class NestedFits:
         lags = np.r_[width - 2 : -1 : -1, width - 1]
         columns = (m * lags[:, None] + np.arange(m)).ravel()
         square = gram.reshape(-1, width * m, width * m)
-        self._lower = np.linalg.cholesky(square[:, columns[:, None], columns])
+        self._lower = np.linalg.cholesky(submatrix(square, columns, columns))
         rows = self._lower[:, -m:, m:].reshape(-1, m, width - 1, m).swapaxes(1, 2)
         self.noise = np.cumsum((rows @ rows.mT)[:, ::-1], axis=1)[:, ::-1] / n_windows
 
@@ -53,8 +53,9 @@ class NestedFits:
         """
         n_models, highest, m, _ = self.noise.shape
         within = np.arange(highest * m) < m * orders[..., None, None]
-        root = invert_lower(self._lower[:, :-m, :-m])
-        weights = (self._lower[:, -m:, :-m] * within) @ root
+        weights = divide_by_lower(
+            self._lower[:, -m:, :-m] * within, self._lower[:, :-m, :-m]
+        )
         present = np.broadcast_to(np.eye(m), (*weights.shape[:-1], m))
         white = whitener(self.noise[np.arange(n_models), orders - 1])
         filters = white @ np.concatenate([present, -weights], axis=-1)

@@ -115,7 +115,7 @@ def check_request(
     in_flight = 0 if n_parts == 1 else 3 * thread_count()
     finest, n_scales = design.scales[0], len(design.scales)
     estimator, _ = design.estimator(finest)
-    held = signals.held
+    held = signals.held + sum(s.searched.size for s in design.scales[1:] if s.searched)
     if design.scales[-1].decim > 1:
         held += min(signals.size // max(2, finest.decim), max(held, LARGEST_COPY))
     held += result_size(

@@ -92,7 +92,13 @@ class Design:
         """
         options, axis = prepared.options, prepared.request.axis
         recording, network = prepared.recording, prepared.network
-        scales = choose_scales(recording, network, options, axis, decims)
+        in_parts = in_parts or bool(options.window) or not options.pool
+        # If the next pass would be the same as the order search's, one serves both.
+        keep = not (in_parts or decims or options.conditional)
+        by_block = bool(wanted.get("reverse")) or wanted.get("test") == "robust"
+        scales = choose_scales(
+            recording, network, options, axis, decims, keep, by_block
+        )
         _warn_at_ceiling(scales[-1], options)
         design = cls(
             network,
@@ -105,7 +111,6 @@ class Design:
             prepared.provenance.bandwidth,
             **wanted,
         )
-        in_parts = in_parts or bool(options.window) or not options.pool
         if len(scales) == 1 or not (axis or in_parts or options.conditional):
             return design
         design = replace(design, evidence=design._find_evidence(prepared))

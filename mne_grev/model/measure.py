@@ -21,7 +21,7 @@ from ..results.scales import Arrays
 from .measurement import Measurement, join_scales
 from .moments import TooLittleDataError, check_amount, each_order
 from .network import Usable
-from .order import Scale, descend
+from .order import Scale, at_scales
 
 if TYPE_CHECKING:
     from .design import Design
@@ -38,7 +38,7 @@ def measure(
     asked = design
     if design.lacks_evidence:
         design = replace(design, reverse=True, test=design.test or "f")
-    lowered = descend(recording, [scale.decim for scale in design.scales])
+    lowered = at_scales(recording, design.scales)
     parts: list[Measurement] = []
     for scale, own in zip(design.scales, lowered, strict=True):
         try:
@@ -75,7 +75,9 @@ def _measure_scale(
     blocks = _blocks(recording, spans, scale.lags, design, unit_blocks)
     present = np.array([len(block) > 0 for block in blocks])
     blocks, usable = [block for block in blocks if len(block)], None
-    for pairs, moments in each_order(recording, network, orders, scale.lags, blocks):
+    for pairs, moments in each_order(
+        recording, network, orders, scale.lags, blocks, scale.searched
+    ):
         if usable is None:  # these moments hold all pairs
             usable = Usable.of(network, moments, recording.silent_channels())
         measured = _noting(measured, usable, moments)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -42,12 +43,58 @@ def check_amount(recording: Recording, spans: np.ndarray, order: int, m: int) ->
         )
 
 
+@dataclass(frozen=True)
+class Pass:
+    """One pass over a recording, which later fits of the same samples can use again."""
+
+    recording: Recording
+    blocks: list[np.ndarray]
+    sums: Sums
+
+    @classmethod
+    def over(
+        cls,
+        recording: Recording,
+        network: Network,
+        order: int,
+        blocks: list[np.ndarray],
+        held: int = 0,
+    ) -> Pass:
+        """Read the data, if that fits in memory beside ``held`` other values."""
+        job = Job(network, order, recording.size, len(blocks), len(recording.segments))
+        check_job(job, thread_count(), recording.held + held)
+        return cls(
+            recording,
+            blocks,
+            Sums.of(recording.read, blocks, order, network.signal_pairs),
+        )
+
+    @property
+    def size(self) -> int:
+        """The number of values in its sums."""
+        return self.sums.plain.products.size + self.sums.plain.edges.size
+
+    def covers(
+        self, recording: Recording, order: int, blocks: list[np.ndarray]
+    ) -> bool:
+        """Tell whether it went over just these blocks, with this many lags."""
+        return (
+            recording is self.recording
+            and (order, len(blocks)) == (self.sums.plain.order, len(self.blocks))
+            and all(map(np.array_equal, blocks, self.blocks))
+        )
+
+    def moments(self, sums: Sums | None = None) -> Moments:
+        """Centre its sums, or those of a lower order that were taken from them."""
+        n_spans = len(self.sums.plain.spans)
+        return (sums or self.sums).moments(n_spans == 1, n_spans, self.recording.floor)
+
+
 def sum_moments(recording: Recording, network: Network, order: int) -> Moments:
     """Sum the moments of all data as one block."""
     spans = recording.spans(order)
     check_amount(recording, spans, order, network.model_size)
-    sums = _sum(recording, network, order, [spans])
-    return sums.moments(len(spans) == 1, len(spans), recording.floor)
+    return Pass.over(recording, network, order, [spans]).moments()
 
 
 def each_order(
@@ -56,14 +103,16 @@ def each_order(
     orders: np.ndarray,
     lags: int,
     blocks: list[np.ndarray],
+    earlier: Pass | None = None,
 ) -> Iterator[tuple[np.ndarray, Moments]]:
     """Yield the pairs of nodes of each order with their moments, from one pass.
 
     The first moments have all ``lags`` and all signals, whether or not a pair has
-    that order.
+    that order. An ``earlier`` pass over the same blocks is not repeated.
     """
-    sums = _sum(recording, network, lags, blocks)
-    n_spans = len(sums.plain.spans)
+    if earlier is None or not earlier.covers(recording, lags, blocks):
+        earlier = Pass.over(recording, network, lags, blocks)
+    sums = earlier.sums
     # Where epochs overlap, the next one predicts the samples at the end of this one.
     extend = bool(recording.units.shifts.min() == np.inf)
     for order in sorted({lags, *np.unique(orders).tolist()} - {0}, reverse=True):
@@ -71,12 +120,4 @@ def each_order(
         if order < lags:
             needed = network.fitted_together(pairs) & (sums.plain.lookup >= 0)
             own = sums.lowered(order, needed, extend)
-        yield pairs, own.moments(n_spans == 1, n_spans, recording.floor)
-
-
-def _sum(
-    recording: Recording, network: Network, order: int, blocks: list[np.ndarray]
-) -> Sums:
-    job = Job(network, order, recording.size, len(blocks), len(recording.segments))
-    check_job(job, thread_count(), recording.held)
-    return Sums.of(recording.read, blocks, order, network.signal_pairs)
+        yield pairs, earlier.moments(own)

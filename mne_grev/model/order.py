@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ..core.blocks import count_windows
+from ..core.blocks import MOST_BLOCKS, count_windows, split_blocks
 from ..core.frames import typical_length
 from ..core.links import batch_size
 from ..core.models import Models
@@ -22,10 +22,10 @@ from ..core.order import (
     own_orders,
 )
 from ..core.workers import map_tasks
-from ..io.recording import Recording
+from ..io.recording import LARGEST_COPY, Recording
 from ..results.scales import HIGHEST_SHARE
 from .frequencies import FrequencyAxis
-from .moments import fewest_windows, sum_moments
+from .moments import Pass, check_amount, fewest_windows
 from .network import Network, Usable
 from .options import Options
 
@@ -69,6 +69,10 @@ class Scale:
         The number of predicted samples.
     needed : ndarray of bool, shape (n_nodes, n_nodes) | None
         For spectra, whether the next finer scale's model misses something here.
+    searched : Pass | None
+        The pass that the order was chosen from, if it was kept for measuring.
+    source : Recording | None
+        What that pass's recording was decimated from.
     """
 
     order: int | np.ndarray
@@ -78,6 +82,8 @@ class Scale:
     usable: Usable | None = None
     n_samples: int = 0
     needed: np.ndarray | None = None
+    searched: Pass | None = None
+    source: Recording | None = None
 
     @property
     def at_ceiling(self) -> bool:
@@ -101,16 +107,30 @@ def descend(recording: Recording, decims: Sequence[int]) -> Iterator[Recording]:
         yield recording
 
 
+def at_scales(recording: Recording, scales: Sequence[Scale]) -> Iterator[Recording]:
+    """Yield the recording at each scale's rate, unless the search has kept it."""
+    kept = [
+        s.searched.recording for s in scales if s.searched and s.source is recording
+    ]
+    if len(kept) == len(scales):
+        return iter(kept)
+    return descend(recording, [scale.decim for scale in scales])
+
+
 def choose_scales(
     recording: Recording,
     network: Network,
     options: Options,
     axis: FrequencyAxis | None = None,
     decims: Sequence[int] = (),
+    keep: bool = False,
+    by_block: bool = False,
 ) -> list[Scale]:
     """Resolve ``decim`` and ``order``: one scale, or the ladder from the finest on.
 
-    ``decims`` are the factors of a ladder that is already known.
+    ``decims`` are the factors of a ladder that is already known. With ``keep``, the
+    scales hold on to their passes over the data unless those are large. They are made
+    as measuring needs them: ``by_block`` if asked, or if it has to judge the scales.
     """
     if not options.has_ladder:
         return [plain_scale(recording, network, options)]
@@ -120,6 +140,10 @@ def choose_scales(
     else:
         decims = decims or _ladder(recording, options, axis, network.model_size)
         most = _SPECTRAL_LAGS if axis else _TEMPORAL_LAGS
+    by_block = by_block or (len(decims) > 1 and not axis)
+    size = len(decims) * network.signal_pairs.size * (most + 1)
+    keep = keep and size * (MOST_BLOCKS if by_block else 1) <= LARGEST_COPY
+    held = 0
     scales: list[Scale] = []
     finer: dict[bytes, np.ndarray] = {}
     for decim, lowered in zip(decims, descend(recording, decims), strict=True):
@@ -127,8 +151,11 @@ def choose_scales(
         ceiling = highest
         if highest != options.max_order:
             ceiling = _supported_order(lowered, network, options, highest)
-        search = _Search(lowered, network, options, ceiling)
+        search = _Search(lowered, network, options, ceiling, keep and by_block, held)
         scale = search.scale(decim, per_pair=True, keep=bool(axis) and len(decims) > 1)
+        if keep:
+            scale = replace(scale, searched=search.passed, source=recording)
+            held += search.passed.size + lowered.held
         scales.append(replace(scale, needed=search.adds_to(finer)) if axis else scale)
         finer = search.filters
         if options.max_order is not None and most * decim >= options.max_order:
@@ -213,18 +240,30 @@ class _Search:
 
     Attributes
     ----------
+    passed : Pass
+        Its pass over the data.
     filters : dict of ndarray
         If they were kept: for the channels of each batch of models, their whitening
         filters at the chosen order and at the ceiling.
     """
 
     def __init__(
-        self, recording: Recording, network: Network, options: Options, ceiling: int
+        self,
+        recording: Recording,
+        network: Network,
+        options: Options,
+        ceiling: int,
+        by_block: bool = False,
+        held: int = 0,
     ) -> None:
         self._recording, self._network = recording, network
         self._criterion, self._ceiling = str(options.order), ceiling
         self._lift = options.max_order is None
-        self._moments = sum_moments(recording, network, ceiling)
+        spans = recording.spans(ceiling)
+        check_amount(recording, spans, ceiling, network.model_size)
+        blocks = split_blocks(spans, ceiling) if by_block else [spans]
+        self.passed = Pass.over(recording, network, ceiling, blocks, held)
+        self._moments = self.passed.moments().total
         self._usable = Usable.of(network, self._moments, recording.silent_channels())
         self._batches: list[Models] = []
         self.filters: dict[bytes, np.ndarray] = {}
