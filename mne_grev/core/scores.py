@@ -94,18 +94,13 @@ class Crossed:
 
         This is one Newton step from the fit without it, (..., S, K, m, q).
         """
-        steps = self._probed(reduction) @ reduction.spread.mT
-        return steps.reshape(
-            *steps.shape[:-2], self.fit.m, len(self.shares), -1
-        ).swapaxes(-2, -3)
+        steps = self._probed(reduction) @ reduction.spread.mT[..., None, :, :]
+        return steps.swapaxes(-2, -3)
 
     def _probed(self, reduction: Reduction) -> np.ndarray:
-        """Cross all residuals with each source's whitened past, (..., S, m * K, q)."""
-        rows = [
-            part.reshape(*self.fit.batch, 1, -1, part.shape[-1])
-            for part in self._residuals
-        ]
-        return _project(rows, self._split(reduction.probes), 0)
+        """Cross all residuals with each source's whitened past, (..., S, m, K, q)."""
+        rows = [part[..., None, :, :, :] for part in self._residuals]
+        return _project(rows, self._split(reduction.probes), 1)
 
     def scores(self, reduction: Reduction) -> Scores:
         """Return the blocks' terms for one of the reductions."""
@@ -133,11 +128,11 @@ class Crossed:
         self, reduction: Reduction, extra: Parts
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return the same for one model of many nodes, whose ``extra`` are probes."""
-        targets, n_blocks = reduction.links.targets, len(self.shares)
+        targets = reduction.links.targets
         *lead, _, _, q = reduction.gain.shape
         (probed,), probes = extra, self._split(reduction.probes)
         size = probed.shape[-1]
-        full = self._probed(reduction).reshape(*lead, self.fit.m, n_blocks, q)
+        full = self._probed(reduction)
         full = full[..., np.arange(len(targets))[:, None, None], targets, :, :]
         change = _project([probed.reshape(*lead, -1, size)], probes, 0)
         change = reduction.flat_gain @ change.reshape(*lead, q, -1)
