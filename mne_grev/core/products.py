@@ -15,6 +15,8 @@ from functools import cached_property, lru_cache
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
+from .linalg import WORKSPACE
+
 # Up to this many multiplications per sample and channel, the direct way is faster.
 _DIRECT = 215
 
@@ -122,7 +124,11 @@ def _take(spectra: np.ndarray, channels: np.ndarray) -> np.ndarray:
 
 
 def lagged_products(
-    x: np.ndarray, used: np.ndarray, order: int, pairs: ChannelPairs
+    x: np.ndarray,
+    used: np.ndarray,
+    order: int,
+    pairs: ChannelPairs,
+    out: np.ndarray | None = None,
 ) -> np.ndarray:
     """Sum ``x[i, t] * x[j, t + lag]`` over the times ``t`` that are used.
 
@@ -136,6 +142,8 @@ def lagged_products(
         The largest lag.
     pairs : ChannelPairs
         The pairs ``(i, j)``.
+    out : ndarray | None
+        What to add the sums to.
 
     Returns
     -------
@@ -148,8 +156,17 @@ def lagged_products(
         late = _frames(x, len(used), 1, order + 1).swapaxes(0, 1)
     else:
         early, late, back = _spectra(x, used, order, partners)
-    sums = []
+    out, done = np.zeros((pairs.size, order + 1)) if out is None else out, 0
     for rows, columns in pairs.tiles:
-        terms = (_take(early, rows) @ _take(late, columns).mT).reshape(len(late), -1).T
-        sums.append(terms if back is None else terms @ back)
-    return sums[0] if len(sums) == 1 else np.concatenate(sums)
+        left, right = _take(early, rows), _take(late, columns).mT
+        # The pairs of a single large tile are taken in strips.
+        step = (
+            max(1, WORKSPACE // (len(late) * columns.size))
+            if len(rows) == 1
+            else rows.shape[1]
+        )
+        for first in range(0, rows.shape[1], step):
+            terms = (left[:, :, first : first + step] @ right).reshape(len(late), -1).T
+            out[done : done + len(terms)] += terms if back is None else terms @ back
+            done += len(terms)
+    return out

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -40,27 +41,35 @@ class Sums:
     ) -> Sums:
         """Read the data; see :func:`accumulate`."""
         n, width = pairs.n_channels, order + 1
-        products = np.zeros((pairs.size, len(blocks), width))
+        products = np.zeros((len(blocks), pairs.size, width))
         firsts = np.zeros((n, len(blocks), 1))
         signs = np.zeros((len(blocks), 2 * max(map(len, blocks))))
         edges = np.zeros((n, len(blocks), signs.shape[1], width))
         lags = np.arange(order)
 
-        def work(chunk: Chunk) -> tuple[np.ndarray, np.ndarray]:
+        def add(chunk: Chunk, out: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
             x, used = read(chunk.start, chunk.stop + order), chunk.used()
             limits = blocks[chunk.block].ravel()
             first = limits.searchsorted(chunk.start)
             last = limits.searchsorted(chunk.stop, side="right")
             where = limits[first:last, None] - chunk.start + lags
             edges[:, chunk.block, first:last, 1:] = x.take(where, axis=1)
-            return lagged_products(x, used, order, pairs), x[:, : len(used)] @ used
+            return lagged_products(x, used, order, pairs, out), x[:, : len(used)] @ used
+
+        def add_block(block: int) -> np.ndarray:
+            own = (chunk for chunk in tasks if chunk.block == block)
+            return sum(add(chunk, products[block])[1] for chunk in own)
 
         tasks = list(chunks(blocks, max(_CHUNK, 2**16 // n)))
         counts = np.array([count_windows(spans) for spans in blocks])
-        answers = map_tasks(work, tasks, n * counts.sum(), "Reading")
-        for chunk, (some_products, some_sums) in zip(tasks, answers, strict=True):
-            products[:, chunk.block] += some_products
-            firsts[:, chunk.block, 0] += some_sums
+        size = n * counts.sum()
+        if len(blocks) > 1:  # a thread takes a whole block, and adds in place
+            sums = map_tasks(add_block, range(len(blocks)), size, "Reading")
+            firsts[..., 0] = np.transpose(list(sums))
+        else:
+            for some in map_tasks(partial(add, out=None), tasks, size, "Reading"):
+                products[0] += some[0]
+                firsts[:, 0, 0] += some[1]
         for block, spans in enumerate(blocks):
             signs[block, 0 : spans.size : 2], signs[block, 1 : spans.size : 2] = -1, 1
         limits = np.concatenate(blocks).ravel()
@@ -71,7 +80,9 @@ class Sums:
         real = signs != 0
         real[signs != 0] = kept
         spans = limits[kept].reshape(-1, 2)
-        plain = Moments(products, pairs.lookup(), edges, signs, counts, spans)
+        plain = Moments(
+            products.swapaxes(0, 1), pairs.lookup(), edges, signs, counts, spans
+        )
         return cls(plain, firsts, real)
 
     def lowered(self, order: int, needed: np.ndarray, extend: bool = True) -> Sums:

@@ -143,6 +143,7 @@ def check_request(
         n_freqs=estimator.n_freqs,
         n_outputs=estimator.n_freqs if design.directed else n_outputs,
         n_ways=1 + (design.reverse or design.lacks_evidence),
+        compares=np.ndim(finest.order) > 0,
     )
     check_job(job, thread_count(), held, at_once=n_parts > 1)
 

@@ -18,6 +18,8 @@ from .network import Network
 
 # Small arrays, Python's objects, and the chunks of data that a thread reads.
 _OVERHEAD, _CHUNKS = 2**19, 2**21
+# About this many pairs of nodes are fitted before their blocks' terms are let go.
+PAIRS_AT_ONCE = 2**13
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class Job:
         The frequencies at which models are evaluated, and the values kept for a link.
     n_ways : int
         The directions of time.
+    compares : bool
+        Whether the lower orders are compared or fitted too.
     """
 
     network: Network
@@ -48,27 +52,40 @@ class Job:
     n_freqs: int = 0
     n_outputs: int = 1
     n_ways: int = 1
+    compares: bool = False
 
-    def shared(self) -> int:
-        """Return what the threads share: the moments, and the values of all links."""
-        network, width = self.network, self.order + 1
-        n, n_links = len(network.signals), int(network.pairs.sum())
-        products = network.signal_pairs.size * width * (self.n_blocks + 2)
-        edges = 6 * n * width * (self.n_spans + 4 * self.n_blocks)
-        by_link = 8 * self.n_blocks + 30 if self.n_ways == 2 else 8
-        return (
-            products
-            + edges
-            + 5 * n**2
-            + n_links * (self.n_outputs * by_link + 6 * width)
-        )
-
-    def each_thread(self) -> int:
-        """Return what one thread needs, to multiply a chunk or to fit a batch."""
+    def size(self, n_threads: int) -> int:
+        """Return the sums, and what threads need to add them up or to fit them."""
         width, n = self.order + 1, len(self.network.signals)
-        chunks = 10 * min(self.n_values, max(_CHUNKS // 8, 6144 * n))
-        products = self.network.signal_pairs.size * (10 * width + 80)
-        return max(chunks + products, self._batch())
+        products = self.network.signal_pairs.size * width
+        edges = 6 * n * width * (self.n_spans + 4 * self.n_blocks)
+        summing = n_threads * self._chunk()
+        if self.n_blocks == 1:  # finished chunks wait to be added
+            summing += (2 * n_threads + 2) * products
+        fitting = products + self._links() + n_threads * self._batch()
+        return self.n_blocks * products + edges + 5 * n**2 + max(summing, fitting)
+
+    def _chunk(self) -> int:
+        """Return what one thread needs to multiply a chunk."""
+        n, n_pairs = len(self.network.signals), self.network.signal_pairs.size
+        terms = n_pairs * (10 * self.order + 80)
+        if n_pairs == n**2:
+            terms = min(terms, 3 * WORKSPACE)
+        return 10 * min(self.n_values, max(_CHUNKS // 8, 6144 * n)) + terms
+
+    def _links(self) -> int:
+        """Return what the links that are fitted together need, with their own sums."""
+        network, width, m = self.network, self.order + 1, self.network.model_size
+        n = len(network.signals)
+        at_once = n_links = int(network.pairs.sum())
+        if not network.given_nodes.all():
+            at_once = min(n_links, 2 * (PAIRS_AT_ONCE + n))
+        by_link = 10 * self.n_blocks + 30 if self.n_ways == 2 else 8
+        total = at_once * self.n_outputs * by_link
+        if self.compares:
+            lowered = min(network.signal_pairs.size, at_once * m**2 // 2 + 4 * n * m)
+            total += width * max(12 * n_links, lowered * (self.n_blocks + 2))
+        return total
 
     def _batch(self) -> int:
         """Return what a batch of models needs: to be fitted, by block, by frequency."""
@@ -85,8 +102,7 @@ class Job:
             total += (2 + 3 * self.n_ways if network.given_nodes.any() else 2) * at_once
             total += 4 * self.n_ways * n_models * m**2 * width * self.n_blocks
         if self.n_freqs:
-            refits = self.n_blocks if self.n_ways == 2 else 1
-            total += self._spectra(n_models * refits)
+            total += self._spectra(n_models)
         return total
 
     def _spectra(self, n_models: int) -> int:
@@ -99,7 +115,12 @@ class Job:
             each_freq = 2 * (states + weights)
         piece = max(each_freq, min(PIECE, each_freq * self.n_freqs))
         kept = n_models * m**2 * self.n_outputs
-        return 4 * weights + 12 * states + 4 * piece + 4 * kept
+        if self.n_ways == 1:
+            return 4 * weights + 12 * states + 4 * piece + 4 * kept
+        # A check follows each block's change of a model, and takes each link's gradient.
+        n_targets = m if network.given_nodes.any() else 1
+        by_block = self.n_blocks * (6 * weights + 12 * states + 4 * kept)
+        return by_block + 10 * piece + 12 * n_targets * states
 
 
 def check_job(
@@ -109,9 +130,9 @@ def check_job(
 
     With ``at_once``, each thread does such a job on its own.
     """
-    n_jobs = n_threads if at_once else 1
+    size = n_threads * job.size(1) if at_once else job.size(n_threads)
     check_memory(
-        _OVERHEAD + held + n_jobs * job.shared() + n_threads * job.each_thread(),
+        _OVERHEAD + held + size,
         f"{len(job.network.signals):,} signals at order {job.order}",
         "Lower order or max_order, or take fewer channels, components or frequencies",
     )

@@ -12,7 +12,7 @@ from ..core.moments import Moments
 from ..core.sums import Sums
 from ..core.workers import thread_count
 from ..io.recording import Recording
-from .memory import Job, check_job
+from .memory import PAIRS_AT_ONCE, Job, check_job
 from .network import Network
 
 
@@ -59,9 +59,20 @@ class Pass:
         order: int,
         blocks: list[np.ndarray],
         held: int = 0,
+        compares: bool = False,
     ) -> Pass:
-        """Read the data, if that fits in memory beside ``held`` other values."""
-        job = Job(network, order, recording.size, len(blocks), len(recording.segments))
+        """Read the data, if that fits in memory beside ``held`` other values.
+
+        With ``compares``, all lower orders will be compared or fitted too.
+        """
+        job = Job(
+            network,
+            order,
+            recording.size,
+            len(blocks),
+            len(recording.segments),
+            compares=compares,
+        )
         check_job(job, thread_count(), recording.held + held)
         return cls(
             recording,
@@ -107,17 +118,32 @@ def each_order(
 ) -> Iterator[tuple[np.ndarray, Moments]]:
     """Yield the pairs of nodes of each order with their moments, from one pass.
 
-    The first moments have all ``lags`` and all signals, whether or not a pair has
+    Very many pairs come in several groups. The first moments have all ``lags`` and all signals, whether or not a pair has
     that order. An ``earlier`` pass over the same blocks is not repeated.
     """
     if earlier is None or not earlier.covers(recording, lags, blocks):
-        earlier = Pass.over(recording, network, lags, blocks)
+        compares = bool((orders[orders > 0] < lags).any())
+        earlier = Pass.over(recording, network, lags, blocks, compares=compares)
     sums = earlier.sums
     # Where epochs overlap, the next one predicts the samples at the end of this one.
     extend = bool(recording.units.shifts.min() == np.inf)
     for order in sorted({lags, *np.unique(orders).tolist()} - {0}, reverse=True):
-        pairs, own = orders == order, sums
-        if order < lags:
+        if order == lags:
+            whole = earlier.moments()
+            yield from ((pairs, whole) for pairs in _groups(orders == order, network))
+            continue
+        for pairs in _groups(orders == order, network):
             needed = network.fitted_together(pairs) & (sums.plain.lookup >= 0)
-            own = sums.lowered(order, needed, extend)
-        yield pairs, earlier.moments(own)
+            yield pairs, earlier.moments(sums.lowered(order, needed, extend))
+
+
+def _groups(pairs: np.ndarray, network: Network) -> Iterator[np.ndarray]:
+    """Split the marked pairs so that few are in memory, unless they share one model."""
+    if network.given_nodes.all() or np.count_nonzero(pairs) <= 2 * PAIRS_AT_ONCE:
+        yield pairs
+        return
+    upper = np.triu(pairs)
+    numbers = upper.sum(axis=1).cumsum() // PAIRS_AT_ONCE
+    for number in np.unique(numbers):
+        strip = upper & (numbers == number)[:, None]
+        yield strip | strip.T

@@ -262,7 +262,9 @@ class _Search:
         spans = recording.spans(ceiling)
         check_amount(recording, spans, ceiling, network.model_size)
         blocks = split_blocks(spans, ceiling) if by_block else [spans]
-        self.passed = Pass.over(recording, network, ceiling, blocks, held)
+        self.passed = Pass.over(
+            recording, network, ceiling, blocks, held, compares=True
+        )
         self._moments = self.passed.moments().total
         self._usable = Usable.of(network, self._moments, recording.silent_channels())
         self._batches: list[Models] = []

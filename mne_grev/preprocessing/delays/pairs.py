@@ -98,7 +98,7 @@ def pair_delays(spectra: CrossSpectra) -> PairDelays:
 def _square(values: np.ndarray, n: int, sign: int = 1) -> np.ndarray:
     """Put the pairs' values above the diagonal, and with this ``sign`` below it."""
     upper = np.zeros((n, n))
-    upper[np.triu_indices(n, 1)] = values
+    upper[~np.tri(n, dtype=bool)] = values
     return upper + sign * upper.T
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ...core.blocks import Reader
+from ...core.blocks import Reader, chunk_length
 from ...core.frames import evenly
 from ...io.base import Input
 from ...io.recording import Recording
@@ -85,8 +85,16 @@ class Delays(Step):
         types = data.types(group) or [""] * len(group)
         places = find_names(group, data.names, "picks")
 
+        # MNE takes longer to hand over a few pieces of a short recording than all of it.
+        is_short = recording.units.bounds[-1] <= chunk_length(recording.n_channels)
+        whole = recording.samples if is_short else None
+
         def read(start: int, stop: int) -> np.ndarray:
-            x = recording.read(start, stop)
+            x = (
+                recording.read(start, stop)
+                if whole is None
+                else whole[:, start:stop].copy()
+            )
             return x if np.isfinite(x.sum()) else np.nan_to_num(x, posinf=0, neginf=0)
 
         segments = recording.segments
