@@ -105,7 +105,7 @@ class Spectral:
         """
         fit = reduction.fit
         model = spectral_model(fit.coefs, fit.ssr, reduction.links)
-        tangents = model.tangents(crossed.steps(reduction), crossed.ssr)
+        tangents = model.tangents(scores.steps(reduction), crossed.ssr)
         tangents = [each.reshape(*each.shape[:-2], -1).mT for each in tangents]
         terms = [
             sum(

@@ -264,40 +264,41 @@ class BlockGrams:
         np.einsum("...likli->...lik", gram)[:] += floor * self.shares
         return gram
 
-    def split(self, filters: np.ndarray, reverse: bool) -> list[np.ndarray]:
-        """Split a fit's filters (..., width * m) into parts, forward in time."""
-        windows = filters.reshape(*filters.shape[:-1], self._width, -1)
-        windows = windows[..., ::-1, :] if reverse else windows
-        return [
-            windows[..., slot].reshape(*filters.shape[:-1], -1) for slot in self._slots
-        ]
+    def arrange(self, filters: np.ndarray, reverse: bool) -> np.ndarray:
+        """Put a fit's filters, (..., width * m), part by part and forward in time."""
+        places = np.arange(filters.shape[-1]).reshape(self._width, -1)
+        places = places[::-1] if reverse else places
+        parts = [places[:, slot].ravel() for slot in self._slots]
+        return filters.take(np.concatenate(parts), axis=-1)
 
-    def apply(self, filters: list[np.ndarray]) -> list[np.ndarray]:
-        """Multiply filters, in parts (..., r, size), by each block's Gram matrix.
+    def apply(self, filters: np.ndarray) -> np.ndarray:
+        """Multiply arranged filters, (..., r, size), by each block's Gram matrix.
 
-        The answer, in parts (..., r, n_blocks, size), is each block's cross-product
-        of the filtered signal with the windows.
+        The answer, (..., r, n_blocks, size), is each block's cross-product of the
+        filtered signal with the windows.
         """
-        n_blocks, lead = len(self.shares), filters[0].shape[:-1]
-        # The first part has the blocks last, as its products with the others do.
-        sums = [np.empty((*lead, n_blocks * part.shape[-1])) for part in filters]
-        each = n_blocks * math.prod(lead[1:-1]) * filters[0].shape[-1] ** 2
+        *lead, size = filters.shape
+        n_blocks, width = len(self.shares), self._width
+        if len(self._parts) == 1:
+            ((_, _, gram),) = self.of(slice(None))
+            return (filters @ gram.reshape(*lead[:-1], size, -1)).reshape(
+                *lead, -1, size
+            )
+        runs = [slice(width * slot.start, width * slot.stop) for slot in self._slots]
+        out = np.empty((*lead, n_blocks, size))
+        each = n_blocks * math.prod(lead[1:-1]) * runs[0].stop ** 2
         step = max(1, _AT_ONCE // each)
         for some in (slice(i, i + step) for i in range(0, lead[0], step)):
+            parts, sums = [filters[some, ..., run] for run in runs], []
             for first, second, gram in self.of(some):
-                left, right = filters[first][some], filters[second][some]
-                by_row = gram.reshape(*gram.shape[:-5], left.shape[-1], -1)
-                by_column = gram.reshape(*gram.shape[:-5], -1, right.shape[-1]).mT
+                left, right = parts[first], parts[second]
+                term = left @ gram.reshape(*gram.shape[:-5], left.shape[-1], -1)
+                term = term.reshape(*left.shape[:-1], n_blocks, -1)
                 if first == second:
-                    own = by_row if first else by_column
-                    np.matmul(left, own, out=sums[first][some])
+                    sums.append(term)
                     continue
-                sums[second][some] += left @ by_row
-                term = right @ by_column
-                if first:
-                    term = term.reshape(*term.shape[:-1], -1, n_blocks).mT
-                sums[first][some] += term.reshape(*left.shape[:-1], -1)
-        return [
-            sums[0].reshape(*lead, -1, n_blocks).mT,
-            *(part.reshape(*lead, n_blocks, -1) for part in sums[1:]),
-        ]
+                sums[second] += term
+                term = right @ gram.reshape(*gram.shape[:-5], -1, right.shape[-1]).mT
+                sums[first] += term.reshape(*left.shape, n_blocks).mT
+            np.concatenate(sums, axis=-1, out=out[some])
+        return out

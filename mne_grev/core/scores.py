@@ -11,9 +11,6 @@ from .fit import Reduction
 from .linalg import inverse, product, submatrix, trace_product, whitener
 from .moments import BlockGrams
 
-# An array for each part of a model's channels; see :class:`Models`.
-Parts = list[np.ndarray]
-
 
 @dataclass(frozen=True)
 class Scores:
@@ -28,11 +25,22 @@ class Scores:
         What the block adds to the GC, to first order.
     noise : ndarray, shape (..., S, T, K)
         The squared scores of the full model. Their sum is the bias of the GC.
+    probed : ndarray, shape (..., S, m, K, q)
+        The cross-products of all the full model's residuals with that past.
     """
 
     scores: np.ndarray
     influence: np.ndarray
     noise: np.ndarray
+    probed: np.ndarray
+
+    def steps(self, reduction: Reduction) -> np.ndarray:
+        """Return what each block adds to the weights of each source's past.
+
+        This is one Newton step from the fit without it, (..., S, K, m, q).
+        """
+        steps = _tall(self.probed) @ reduction.spread.mT
+        return steps.reshape(self.probed.shape).swapaxes(-2, -3)
 
 
 class Crossed:
@@ -56,13 +64,13 @@ class Crossed:
     """
 
     def __init__(
-        self, grams: BlockGrams, reductions: list[Reduction], rows: list[Parts]
+        self, grams: BlockGrams, reductions: list[Reduction], rows: list[np.ndarray]
     ) -> None:
         self.reductions, self.shares, self._grams = reductions, grams.shares, grams
-        self.fit = reductions[0].fit
+        self.fit = fit = reductions[0].fit
         self._residuals, *self._extras = rows
-        filters = self._split(self.fit.filters)
-        self.ssr = _project(self._residuals, filters, 1).swapaxes(-2, -3)
+        ssr = _tall(self._residuals) @ grams.arrange(fit.filters, fit.reverse).mT
+        self.ssr = ssr.reshape(*fit.batch, fit.m, -1, fit.m).swapaxes(-2, -3)
 
     @classmethod
     def of(cls, grams: BlockGrams, by_way: list[list[Reduction]]) -> list[Crossed]:
@@ -72,84 +80,38 @@ class Crossed:
             fit = reductions[0].fit
             for rows in fit.filters, *map(_extra_filters, reductions):
                 rows = rows.reshape(*fit.batch, -1, rows.shape[-1])
-                filters.append(grams.split(rows, fit.reverse))
-        crossed = grams.apply(
-            [np.concatenate(each, -2) for each in zip(*filters, strict=True)]
-        )
-        limits = [0, *accumulate(parts[0].shape[-2] for parts in filters)]
-        rows_of = [
-            [part[..., a:b, :, :] for part in crossed] for a, b in pairwise(limits)
-        ]
+                filters.append(grams.arrange(rows, fit.reverse))
+        crossed = grams.apply(np.concatenate(filters, axis=-2))
+        limits = [0, *accumulate(rows.shape[-2] for rows in filters)]
+        rows_of = [crossed[..., a:b, :, :] for a, b in pairwise(limits)]
         each = len(rows_of) // len(by_way)
         return [
             cls(grams, reductions, rows_of[each * way : each * (way + 1)])
             for way, reductions in enumerate(by_way)
         ]
 
-    def _split(self, filters: np.ndarray) -> Parts:
-        return self._grams.split(filters, self.fit.reverse)
-
-    def steps(self, reduction: Reduction) -> np.ndarray:
-        """Return what each block adds to the weights of each source's past.
-
-        This is one Newton step from the fit without it, (..., S, K, m, q).
-        """
-        steps = self._probed(reduction) @ reduction.spread.mT[..., None, :, :]
-        return steps.swapaxes(-2, -3)
-
-    def _probed(self, reduction: Reduction) -> np.ndarray:
-        """Cross all residuals with each source's whitened past, (..., S, m, K, q)."""
-        rows = [part[..., None, :, :, :] for part in self._residuals]
-        return _project(rows, self._split(reduction.probes), 1)
-
     def scores(self, reduction: Reduction) -> Scores:
         """Return the blocks' terms for one of the reductions."""
-        extra = self._extras[self.reductions.index(reduction)]
-        of_links = self._of_pairs if _is_pair(reduction) else self._of_joint
-        return _combine(reduction, self.ssr, *of_links(reduction, extra))
-
-    def _of_pairs(
-        self, reduction: Reduction, extra: Parts
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Return both models' raw scores where each source has one target."""
-        targets = reduction.links.targets
-        shape = *self.fit.batch, *targets.shape, len(self.shares), -1
-        # With two sources, each one's target is the other.
-        variables = slice(targets.min(), targets.max() + 1)
-        full = [
-            np.flip(part[..., variables, :, :].reshape(shape), -5)
-            for part in self._residuals
-        ]
-        reduced = [part.reshape(shape) for part in extra]
-        probes = self._split(reduction.probes)
-        return _project(full, probes, 2), _project(reduced, probes, 2)
-
-    def _of_joint(
-        self, reduction: Reduction, extra: Parts
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Return the same for one model of many nodes, whose ``extra`` are probes."""
-        targets = reduction.links.targets
+        fit, targets = self.fit, reduction.links.targets
         *lead, _, _, q = reduction.gain.shape
-        (probed,), probes = extra, self._split(reduction.probes)
-        size = probed.shape[-1]
-        full = self._probed(reduction)
-        full = full[..., np.arange(len(targets))[:, None, None], targets, :, :]
-        change = _project([probed.reshape(*lead, -1, size)], probes, 0)
-        change = reduction.flat_gain @ change.reshape(*lead, q, -1)
-        return full, full + change.reshape(full.shape)
+        probes = self._grams.arrange(reduction.probes, fit.reverse).mT
+        probed = _tall(self._residuals)[..., None, :, :] @ probes
+        probed = probed.reshape(*fit.batch, -1, len(self.shares), q)
+        full = probed.take(fit.m * np.arange(len(targets))[:, None, None] + targets, -3)
+        extra = self._extras[self.reductions.index(reduction)]
+        extra = extra.reshape(*lead, -1, extra.shape[-1]) @ probes
+        if _is_pair(reduction):
+            reduced = extra.reshape(full.shape)
+        else:
+            change = reduction.flat_gain @ extra.reshape(*lead, q, -1)
+            reduced = full + change.reshape(full.shape)
+        probed = probed.reshape(*lead, fit.m, -1, q)
+        return Scores(*_combine(reduction, self.ssr, full, reduced), probed)
 
 
-def _project(rows: Parts, filters: Parts, n_axes: int) -> np.ndarray:
-    """Multiply rows (..., K, size) by filters (..., n, size), giving (..., K, n).
-
-    The same filters serve the rows along the last ``n_axes`` axes before K.
-    """
-    shared = (..., *[None] * n_axes, slice(None), slice(None))
-    parts = zip(rows, filters, strict=True)
-    total, *others = (some @ weights[shared].mT for some, weights in parts)
-    for other in others:
-        total += other
-    return total
+def _tall(rows: np.ndarray) -> np.ndarray:
+    """Stack rows, (..., r, K, size), so that one product serves all."""
+    return rows.reshape(*rows.shape[:-3], -1, rows.shape[-1])
 
 
 def _is_pair(reduction: Reduction) -> bool:
@@ -169,7 +131,7 @@ def _extra_filters(reduction: Reduction) -> np.ndarray:
 
 def _combine(
     reduction: Reduction, ssr: np.ndarray, full: np.ndarray, reduced: np.ndarray
-) -> Scores:
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Finish the terms from both models' raw scores, (..., S, T, t, K, q)."""
     targets, shape = reduction.links.targets, full.shape
     *lead, n_targets, t, _, q = shape
@@ -185,4 +147,4 @@ def _combine(
         return white.reshape(shape).swapaxes(-2, -3).reshape(*influence.shape, -1)
 
     full = whiten(full, reduction.ssr)
-    return Scores(whiten(reduced, total), influence, np.vecdot(full, full))
+    return whiten(reduced, total), influence, np.vecdot(full, full)

@@ -74,7 +74,8 @@ def test_a_blocks_step_is_close_to_a_refit_without_it():
     crossed = Crossed.of(BlockGrams(MOMENTS, MODELS, slice(None)), BY_WAY)[0]
     exact = least_squares(np.delete(Z, np.s_[700:800], axis=0))[0]
     change = crossed.fit.coefs[0] - exact
-    steps = crossed.steps(BY_WAY[0][0])[0, :, 7] / (1 - 1 / 40)
+    (reduction,) = BY_WAY[0]
+    steps = crossed.scores(reduction).steps(reduction)[0, :, 7] / (1 - 1 / 40)
     # One Newton step is exact to first order in the block's share.
     error = np.moveaxis(steps, 0, -1).reshape(change.shape) - change
     assert np.linalg.norm(error) < 0.05 * np.linalg.norm(change)

@@ -74,11 +74,8 @@ def test_grams_are_those_of_the_windows(count):
     )
     filters = rng.standard_normal((1, 3, order + 1, 4))
     grams = BlockGrams(moments, models, slice(2, 9))
-    parts = grams.apply(grams.split(filters.reshape(1, 3, 28), reverse=False))
-    found = np.concatenate(
-        [part.reshape(3, 7, order + 1, -1) for part in parts], axis=-1
-    )
-    found = found.reshape(3, 7, 28)
+    found = grams.apply(grams.arrange(filters.reshape(1, 3, 28), reverse=False))[0]
+    found = found[..., grams.arrange(np.arange(28), reverse=False).argsort()]
     assert_allclose(
         found.swapaxes(0, 1), filters.reshape(3, 28) @ direct[2:9], atol=1e-6
     )
