@@ -6,9 +6,11 @@ from .interactions import find_interactions
 from .phase_slope import phase_slope_index
 from .preprocessing.copies import align_channels
 from .results import (
+    FlowResult,
     GrangerResult,
     GroupResult,
     Interactions,
+    NodeAverage,
     OrderSelection,
     PhaseSlopeResult,
     ReversalCheck,
@@ -25,9 +27,11 @@ __version__: str
 
 __all__ = [
     "Diagnosis",
+    "FlowResult",
     "GrangerResult",
     "GroupResult",
     "Interactions",
+    "NodeAverage",
     "OrderSelection",
     "PhaseSlopeResult",
     "ReversalCheck",

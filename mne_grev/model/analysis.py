@@ -11,8 +11,10 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ..core.blocks import MOST_BLOCKS, count_windows
+from ..core.reversal import Terms
 from ..core.workers import thread_count
 from ..io.recording import LARGEST_COPY, Recording
+from ..results.flow import gather_flow
 from ..results.links import Result, TrialResults
 from ..results.order import Order
 from ..results.records import Provenance, plain
@@ -76,7 +78,7 @@ def _doubted(
     by_net: bool,
 ) -> list[Measurement]:
     """Check again by the same models, without the delays that equipment may have."""
-    again = replace(design, network=realigned.network, keep_terms=False)
+    again = replace(design, network=realigned.network, keep_terms=False, flow=None)
     again = again.knowing(parts[0].ladder).at_chosen_scales()
     try:
         others = _measure_parts(realigned, again, windows)
@@ -186,7 +188,10 @@ def _nothing_measured(design: Design, windows: Windows | None) -> Measurement:
     shape = design.shape + (windows.starts.shape if windows else ())
     names = design.names + (["rate", "order"] if len(design.scales) > 1 else [])
     measures = {name: np.full(shape, np.nan) for name in names}
-    return Measurement(measures, n_skipped=len(windows.starts) if windows else 1)
+    nothing = np.zeros(shape[1:])
+    flow = None if design.flow is None else Terms(nothing[..., None], nothing)
+    n_skipped = len(windows.starts) if windows else 1
+    return Measurement(measures, n_skipped=n_skipped, flow=flow)
 
 
 def build_result(
@@ -206,6 +211,9 @@ def build_result(
         **facts or {},
     )
     max_order = coarsest.ceiling and coarsest.ceiling * coarsest.decim
+    flow = {}
+    if measured.flow:
+        flow = gather_flow(measured.measures, *measured.flow, measured.shift)
     return kind(
         measures=measured.measures,
         names=list(design.network.names),
@@ -213,6 +221,7 @@ def build_result(
         order=stated_order(design, measured.ladder, prepared.options.per_pair),
         ladder=deepcopy(measured.ladder),
         by_scale=measured.by_scale,
+        flow=flow,
         times=windows.times.copy() if windows else None,
         positions=deepcopy(selection.positions),
         ch_types=selection.ch_types and list(selection.ch_types),
