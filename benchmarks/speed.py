@@ -3,7 +3,8 @@
     python benchmarks/speed.py [--release FOLDER] [PART ...]
 
 prints the tables of docs/performance.md. See peers.py for what to install. The folder
-is a checkout of an earlier release, against which the calls of study.py are timed.
+is a checkout of release 0.2.0 (commit 8fd0f42), against which the calls of study.py are
+timed.
 """
 
 import argparse
@@ -28,6 +29,8 @@ import mne_grev as grev
 
 HERE = Path(__file__).parent
 USUAL, TINY = (64, 60_000), (4, 5000)
+# The default check tries orders up to this at each of its scales.
+LADDER_LAGS = 16
 signals = cache(study.mixture)
 
 
@@ -101,8 +104,7 @@ def cells():
     timed("Check, three bands", check, USUAL, 10, "widestats", bands=study.BANDS)
     timed("Check, conditional", check, USUAL, 10, "widestats", conditional=True)
     for size, peer in (USUAL, "widestats"), ((306, 150_000), None):
-        order = grev.select_order(recording(*size)).order
-        cell("Check, all defaults", check, size, order, peer, 10)
+        cell("Check, all defaults", check, size, LADDER_LAGS, peer, 10)
 
 
 def studies(release):

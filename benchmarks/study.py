@@ -32,6 +32,10 @@ def calls():
     nodes = {f"R{i}": range(3 * i, 3 * i + 3) for i in range(68)}
     fast = scenarios.as_raw(mixture(64, 300_000, 1000), 1000).filter(1, 40)
     usual = scenarios.as_raw(mixture(64, 60_000))
+    few, given = (
+        scenarios.as_raw(mixture(20, 30_000)),
+        {"order": 10, "conditional": [0, 1, 2]},
+    )
     check, windows = (
         grev.check_time_reversal,
         {"order": 10, "window": 0.25, "step": 0.05},
@@ -46,8 +50,13 @@ def calls():
         REGIONS_IN_A_BAND: lambda: check(
             regions, order=20, nodes=nodes, bands={"alpha": (8, 13)}
         ),
+        "20 channels, conditional on three of them": lambda: check(few, **given),
+        "The same conditional check in three bands": lambda: check(
+            few, bands=BANDS, **given
+        ),
         "The default check of 5 minutes at 1000 Hz, band-passed": lambda: check(fast),
         "The default check of 4 minutes at 250 Hz": lambda: check(usual),
+        "The same default check in three bands": lambda: check(usual, bands=BANDS),
     }
 
 

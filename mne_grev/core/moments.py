@@ -188,7 +188,7 @@ class Moments:
 
 
 def _stack(edges: np.ndarray) -> np.ndarray:
-    """Lay the edges of sets, (..., n_sets, size, K, E, width), out as (..., K, E, n)."""
+    """Lay out the edges of sets, (..., sets, size, K, E, width), as (..., K, E, n)."""
     edges = np.einsum("...siket->...kesti", edges)
     return edges.reshape(*edges.shape[:-3], -1)
 

@@ -90,7 +90,8 @@ def robust_test(
 
 def centred_terms(influence: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """Take from each block's term, (..., n_blocks), its share of their sum."""
-    return influence - influence.sum(axis=-1, keepdims=True) * shares
+    parts = influence.sum(axis=-1, keepdims=True) * shares
+    return np.subtract(influence, parts, out=parts)
 
 
 def standard_error(influence: np.ndarray, shares: np.ndarray) -> np.ndarray:
@@ -100,7 +101,9 @@ def standard_error(influence: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """
     centred = centred_terms(influence, shares)
     neighbours = np.maximum(np.vecdot(centred[..., 1:], centred[..., :-1]), 0)
-    return np.sqrt(np.square(centred) @ (1 / (1 - shares)) + 2 * neighbours)
+    return np.sqrt(
+        np.square(centred, out=centred) @ (1 / (1 - shares)) + 2 * neighbours
+    )
 
 
 def t_test(estimate: np.ndarray, error: np.ndarray, dof: float) -> np.ndarray:

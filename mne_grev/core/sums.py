@@ -58,7 +58,7 @@ class Sums:
 
         def add_block(block: int) -> np.ndarray:
             own = (chunk for chunk in tasks if chunk.block == block)
-            return sum(add(chunk, products[block])[1] for chunk in own)
+            return np.sum([add(chunk, products[block])[1] for chunk in own], axis=0)
 
         tasks = list(chunks(blocks, max(_CHUNK, 2**16 // n)))
         counts = np.array([count_windows(spans) for spans in blocks])

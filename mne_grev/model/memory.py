@@ -58,7 +58,8 @@ class Job:
         """Return the sums, and what threads need to add them up or to fit them."""
         width, n = self.order + 1, len(self.network.signals)
         products = self.network.signal_pairs.size * width
-        edges = 6 * n * width * (self.n_spans + 4 * self.n_blocks)
+        edges = 8 * n * width * (self.n_spans + 3 * self.n_blocks)
+        edges *= 3 if self.compares else 1
         summing = n_threads * self._chunk()
         if self.n_blocks == 1:  # finished chunks wait to be added
             summing += (2 * n_threads + 2) * products
@@ -117,7 +118,7 @@ class Job:
         kept = n_models * m**2 * self.n_outputs
         if self.n_ways == 1:
             return 4 * weights + 12 * states + 4 * piece + 4 * kept
-        # A check follows each block's change of a model, and takes each link's gradient.
+        # A check needs each block's change of a model, and each link's gradient.
         n_targets = m if network.given_nodes.any() else 1
         by_block = self.n_blocks * (6 * weights + 12 * states + 4 * kept)
         return by_block + 10 * piece + 12 * n_targets * states

@@ -118,8 +118,9 @@ def each_order(
 ) -> Iterator[tuple[np.ndarray, Moments]]:
     """Yield the pairs of nodes of each order with their moments, from one pass.
 
-    Very many pairs come in several groups. The first moments have all ``lags`` and all signals, whether or not a pair has
-    that order. An ``earlier`` pass over the same blocks is not repeated.
+    Very many pairs come in several groups. The first moments have all ``lags`` and all
+    signals, whether or not a pair has that order. An ``earlier`` pass over the same
+    blocks is not repeated.
     """
     if earlier is None or not earlier.covers(recording, lags, blocks):
         compares = bool((orders[orders > 0] < lags).any())

@@ -4,7 +4,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.testing import assert_allclose, assert_array_equal
 
 from mne_grev.core.blocks import chunks, count_windows, split_blocks
-from mne_grev.core.linalg import invert_lower
+from mne_grev.core.linalg import divide_by_lower, invert_lower
 from mne_grev.core.models import Models, pair_models
 from mne_grev.core.moments import BlockGrams, total_gram
 from mne_grev.core.products import ChannelPairs, lagged_products
@@ -90,6 +90,14 @@ def test_batches_cover_each_link_once(most):
     for models in pair_models(nodes, pairs, np.zeros(0, int), most):
         np.add.at(counts, tuple(models.ends()), 1)
     assert_array_equal(counts, pairs | pairs.T)
+
+
+@pytest.mark.parametrize("size", [1, 6, 7, 40])
+def test_back_substitution(size):
+    rng = np.random.default_rng(size)
+    lower = np.tril(rng.standard_normal((3, size, size))) + 8 * np.eye(size)
+    rows = rng.standard_normal((2, 3, 4, size))
+    assert_allclose(divide_by_lower(rows, lower) @ lower, rows, atol=1e-12)
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (2, 9), (50, 20), (3, 70)])

@@ -4,9 +4,11 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose
 from scenarios import add_hum, as_epochs, as_raw, mix, rhythms
 
 import mne_grev as grev
+from mne_grev.core.sums import Sums
 
 LIMIT = "MNE_GREV_MAX_MEMORY_GB"
 
@@ -83,6 +85,45 @@ def test_a_conditional_check_in_a_wide_band_is_refused_or_fits(monkeypatch):
     raw = as_raw(mix(rng, rhythms(rng, 50, 5000), 48))
     keywords = {"order": 2, "conditional": True, "bands": {"all": (1, 100)}}
     assert peak_gb(grev.check_time_reversal, raw, **keywords)[0] <= 0.1
+
+
+def test_850_channels_at_order_25_are_accepted(monkeypatch):
+    class AcceptedError(Exception):
+        pass
+
+    def stop(*args):
+        raise AcceptedError
+
+    monkeypatch.delenv(LIMIT, raising=False)
+    monkeypatch.setattr(Sums, "of", stop)
+    x = np.random.default_rng(0).standard_normal((850, 7000))
+    with pytest.raises(AcceptedError):
+        grev.check_time_reversal(x, sfreq=250, order=25, align=None, n_jobs=2)
+
+
+@pytest.mark.parametrize(
+    "keywords",
+    [{}, {"order": 3}, {"conditional": [0, 4, 7]}, {"bands": {"a": (8, 13)}}],
+)
+def test_working_in_small_pieces_changes_no_value(keywords, monkeypatch):
+    rng = np.random.default_rng(0)
+    raw = as_raw(mix(rng, rhythms(rng, 12, 4000), 10))
+    whole = grev.check_time_reversal(raw, **keywords)
+    monkeypatch.setattr("mne_grev.model.moments.PAIRS_AT_ONCE", 6)
+    monkeypatch.setattr("mne_grev.model.order.LARGEST_COPY", 0)
+    monkeypatch.setattr("mne_grev.core.moments._AT_ONCE", 5000)
+    monkeypatch.setattr("mne_grev.core.products.WORKSPACE", 500)
+    pieces = grev.check_time_reversal(raw, **keywords)
+    for name, values in whole.measures.items():
+        assert_allclose(pieces.measures[name], values, rtol=1e-5, atol=1e-9)
+
+
+@pytest.mark.parametrize("call", [grev.check_time_reversal, grev.spectral_granger])
+def test_each_scale_is_read_once(call, monkeypatch):
+    passes, original = [], Sums.of
+    monkeypatch.setattr(Sums, "of", lambda *args: passes.append(1) or original(*args))
+    result = call(as_raw(rhythms(np.random.default_rng(0), 3, 8000)), align=None)
+    assert len(passes) == len(result.ladder["decim"]) > 1
 
 
 def test_a_generator_is_refused_before_it_fills_the_memory(monkeypatch):

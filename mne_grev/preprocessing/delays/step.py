@@ -85,7 +85,7 @@ class Delays(Step):
         types = data.types(group) or [""] * len(group)
         places = find_names(group, data.names, "picks")
 
-        # MNE takes longer to hand over a few pieces of a short recording than all of it.
+        # MNE hands over all of a short recording faster than a few pieces of it.
         is_short = recording.units.bounds[-1] <= chunk_length(recording.n_channels)
         whole = recording.samples if is_short else None
 
