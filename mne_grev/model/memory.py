@@ -78,9 +78,8 @@ class Job:
         """Return what the links that are fitted together need, with their own sums."""
         network, width, m = self.network, self.order + 1, self.network.model_size
         n = len(network.signals)
-        at_once = n_links = int(network.pairs.sum())
-        if not network.given_nodes.all():
-            at_once = min(n_links, 2 * (PAIRS_AT_ONCE + n))
+        n_links, joint = int(network.pairs.sum()), int(network.given_nodes.sum()) ** 2
+        at_once = min(n_links, max(joint, 2 * (PAIRS_AT_ONCE + n)))
         by_link = 10 * self.n_blocks + 30 if self.n_ways == 2 else 8
         total = at_once * self.n_outputs * by_link
         if self.compares:

@@ -140,10 +140,13 @@ def each_order(
 
 def _groups(pairs: np.ndarray, network: Network) -> Iterator[np.ndarray]:
     """Split the marked pairs so that few are in memory, unless they share one model."""
-    if network.given_nodes.all() or np.count_nonzero(pairs) <= 2 * PAIRS_AT_ONCE:
+    if np.count_nonzero(pairs) <= 2 * PAIRS_AT_ONCE:
         yield pairs
         return
-    upper = np.triu(pairs)
+    joint = pairs & network.given_nodes & network.given_nodes[:, None]
+    if joint.any():
+        yield joint
+    upper = np.triu(pairs & ~joint)
     numbers = upper.sum(axis=1).cumsum() // PAIRS_AT_ONCE
     for number in np.unique(numbers):
         strip = upper & (numbers == number)[:, None]

@@ -103,7 +103,13 @@ def test_850_channels_at_order_25_are_accepted(monkeypatch):
 
 @pytest.mark.parametrize(
     "keywords",
-    [{}, {"order": 3}, {"conditional": [0, 4, 7]}, {"bands": {"a": (8, 13)}}],
+    [
+        {},
+        {"order": 3},
+        {"conditional": [0, 4, 7, 8]},
+        {"conditional": True},
+        {"bands": {"a": (8, 13)}},
+    ],
 )
 def test_working_in_small_pieces_changes_no_value(keywords, monkeypatch):
     rng = np.random.default_rng(0)
@@ -116,6 +122,8 @@ def test_working_in_small_pieces_changes_no_value(keywords, monkeypatch):
     pieces = grev.check_time_reversal(raw, **keywords)
     for name, values in whole.measures.items():
         assert_allclose(pieces.measures[name], values, rtol=1e-5, atol=1e-9)
+    for name, values in whole.flow.items():
+        assert_allclose(pieces.flow[name], values, rtol=1e-4, atol=1e-7)
 
 
 @pytest.mark.parametrize("call", [grev.check_time_reversal, grev.spectral_granger])
