@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from ..core.moments import Moments
 from ..core.sums import Sums
 from ..core.workers import thread_count
 from ..io.recording import Recording
-from .memory import Job, check_job
+from .memory import PAIRS_AT_ONCE, Job, check_job
 from .network import Network
 
 
@@ -42,12 +43,69 @@ def check_amount(recording: Recording, spans: np.ndarray, order: int, m: int) ->
         )
 
 
+@dataclass(frozen=True)
+class Pass:
+    """One pass over a recording, which later fits of the same samples can use again."""
+
+    recording: Recording
+    blocks: list[np.ndarray]
+    sums: Sums
+
+    @classmethod
+    def over(
+        cls,
+        recording: Recording,
+        network: Network,
+        order: int,
+        blocks: list[np.ndarray],
+        held: int = 0,
+        compares: bool = False,
+    ) -> Pass:
+        """Read the data, if that fits in memory beside ``held`` other values.
+
+        With ``compares``, all lower orders will be compared or fitted too.
+        """
+        job = Job(
+            network,
+            order,
+            recording.size,
+            len(blocks),
+            len(recording.segments),
+            compares=compares,
+        )
+        check_job(job, thread_count(), recording.held + held)
+        return cls(
+            recording,
+            blocks,
+            Sums.of(recording.read, blocks, order, network.signal_pairs),
+        )
+
+    @property
+    def size(self) -> int:
+        """The number of values in its sums."""
+        return self.sums.plain.products.size + self.sums.plain.edges.size
+
+    def covers(
+        self, recording: Recording, order: int, blocks: list[np.ndarray]
+    ) -> bool:
+        """Tell whether it went over just these blocks, with this many lags."""
+        return (
+            recording is self.recording
+            and (order, len(blocks)) == (self.sums.plain.order, len(self.blocks))
+            and all(map(np.array_equal, blocks, self.blocks))
+        )
+
+    def moments(self, sums: Sums | None = None) -> Moments:
+        """Centre its sums, or those of a lower order that were taken from them."""
+        n_spans = len(self.sums.plain.spans)
+        return (sums or self.sums).moments(n_spans == 1, n_spans, self.recording.floor)
+
+
 def sum_moments(recording: Recording, network: Network, order: int) -> Moments:
     """Sum the moments of all data as one block."""
     spans = recording.spans(order)
     check_amount(recording, spans, order, network.model_size)
-    sums = _sum(recording, network, order, [spans])
-    return sums.moments(len(spans) == 1, len(spans), recording.floor)
+    return Pass.over(recording, network, order, [spans]).moments()
 
 
 def each_order(
@@ -56,27 +114,40 @@ def each_order(
     orders: np.ndarray,
     lags: int,
     blocks: list[np.ndarray],
+    earlier: Pass | None = None,
 ) -> Iterator[tuple[np.ndarray, Moments]]:
     """Yield the pairs of nodes of each order with their moments, from one pass.
 
-    The first moments have all ``lags`` and all signals, whether or not a pair has
-    that order.
+    Very many pairs come in several groups. The first moments have all ``lags`` and all
+    signals, whether or not a pair has that order. An ``earlier`` pass over the same
+    blocks is not repeated.
     """
-    sums = _sum(recording, network, lags, blocks)
-    n_spans = len(sums.plain.spans)
+    if earlier is None or not earlier.covers(recording, lags, blocks):
+        compares = bool((orders[orders > 0] < lags).any())
+        earlier = Pass.over(recording, network, lags, blocks, compares=compares)
+    sums = earlier.sums
     # Where epochs overlap, the next one predicts the samples at the end of this one.
     extend = bool(recording.units.shifts.min() == np.inf)
     for order in sorted({lags, *np.unique(orders).tolist()} - {0}, reverse=True):
-        pairs, own = orders == order, sums
-        if order < lags:
+        if order == lags:
+            whole = earlier.moments()
+            yield from ((pairs, whole) for pairs in _groups(orders == order, network))
+            continue
+        for pairs in _groups(orders == order, network):
             needed = network.fitted_together(pairs) & (sums.plain.lookup >= 0)
-            own = sums.lowered(order, needed, extend)
-        yield pairs, own.moments(n_spans == 1, n_spans, recording.floor)
+            yield pairs, earlier.moments(sums.lowered(order, needed, extend))
 
 
-def _sum(
-    recording: Recording, network: Network, order: int, blocks: list[np.ndarray]
-) -> Sums:
-    job = Job(network, order, recording.size, len(blocks), len(recording.segments))
-    check_job(job, thread_count(), recording.held)
-    return Sums.of(recording.read, blocks, order, network.signal_pairs)
+def _groups(pairs: np.ndarray, network: Network) -> Iterator[np.ndarray]:
+    """Split the marked pairs so that few are in memory, unless they share one model."""
+    if np.count_nonzero(pairs) <= 2 * PAIRS_AT_ONCE:
+        yield pairs
+        return
+    joint = pairs & network.given_nodes & network.given_nodes[:, None]
+    if joint.any():
+        yield joint
+    upper = np.triu(pairs & ~joint)
+    numbers = upper.sum(axis=1).cumsum() // PAIRS_AT_ONCE
+    for number in np.unique(numbers):
+        strip = upper & (numbers == number)[:, None]
+        yield strip | strip.T

@@ -4,7 +4,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.testing import assert_allclose, assert_array_equal
 
 from mne_grev.core.blocks import chunks, count_windows, split_blocks
-from mne_grev.core.linalg import invert_lower
+from mne_grev.core.linalg import divide_by_lower, invert_lower
 from mne_grev.core.models import Models, pair_models
 from mne_grev.core.moments import BlockGrams, total_gram
 from mne_grev.core.products import ChannelPairs, lagged_products
@@ -74,11 +74,8 @@ def test_grams_are_those_of_the_windows(count):
     )
     filters = rng.standard_normal((1, 3, order + 1, 4))
     grams = BlockGrams(moments, models, slice(2, 9))
-    parts = grams.apply(grams.split(filters.reshape(1, 3, 28), reverse=False))
-    found = np.concatenate(
-        [part.reshape(3, 7, order + 1, -1) for part in parts], axis=-1
-    )
-    found = found.reshape(3, 7, 28)
+    found = grams.apply(grams.arrange(filters.reshape(1, 3, 28), reverse=False))[0]
+    found = found[..., grams.arrange(np.arange(28), reverse=False).argsort()]
     assert_allclose(
         found.swapaxes(0, 1), filters.reshape(3, 28) @ direct[2:9], atol=1e-6
     )
@@ -93,6 +90,14 @@ def test_batches_cover_each_link_once(most):
     for models in pair_models(nodes, pairs, np.zeros(0, int), most):
         np.add.at(counts, tuple(models.ends()), 1)
     assert_array_equal(counts, pairs | pairs.T)
+
+
+@pytest.mark.parametrize("size", [1, 6, 7, 40])
+def test_back_substitution(size):
+    rng = np.random.default_rng(size)
+    lower = np.tril(rng.standard_normal((3, size, size))) + 8 * np.eye(size)
+    rows = rng.standard_normal((2, 3, 4, size))
+    assert_allclose(divide_by_lower(rows, lower) @ lower, rows, atol=1e-12)
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (2, 9), (50, 20), (3, 70)])
