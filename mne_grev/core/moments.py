@@ -50,8 +50,6 @@ class Moments:
         The mean window, if the sums are taken about it, which fits an intercept.
     n_means : int
         How many means were estimated, for the degrees of freedom.
-    floor : ndarray | float
-        The variance of white noise that is added to each channel.
     pooled : Moments | None
         The same sums as one block, if there are several.
     """
@@ -64,7 +62,6 @@ class Moments:
     spans: np.ndarray
     mean: np.ndarray | None = None
     n_means: int = 0
-    floor: np.ndarray | float = 0.0
     pooled: Moments | None = None
 
     @classmethod
@@ -259,8 +256,7 @@ class BlockGrams:
         """Return the Gram matrices of nodes with themselves, with the noise floor."""
         moments = self._moments
         gram = moments.gram(nodes, nodes, self._blocks)
-        added = NOISE_FLOOR * moments.power + moments.floor * moments.n_windows
-        floor = added[nodes][..., None, :, None]
+        floor = NOISE_FLOOR * moments.power[nodes][..., None, :, None]
         np.einsum("...likli->...lik", gram)[:] += floor * self.shares
         return gram
 

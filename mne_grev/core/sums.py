@@ -127,11 +127,16 @@ class Sums:
     ) -> Moments:
         """Centre the sums, and add up the blocks; see :func:`accumulate`."""
         moments, sums, mean = self.plain, self.firsts, None
+        if np.any(floor):  # white noise adds to the products at lag 0 alone
+            kept, products = moments.lookup >= 0, moments.products.copy()
+            added = np.outer(np.asarray(floor)[kept], moments.counts)
+            products[moments.lookup[kept], :, 0] += added
+            moments = replace(moments, products=products)
         if intercept:
             steps = np.einsum("nket,ke->nkt", moments.edges, moments.signs)
             sums = sums + steps.cumsum(axis=-1)
             mean = sums.sum(axis=1) / moments.n_windows
-        moments = replace(moments, mean=mean, n_means=n_means, floor=floor)
+        moments = replace(moments, mean=mean, n_means=n_means)
         if len(moments.counts) > 1:
             pooled = _centre(_pool(moments, self.real), sums.sum(axis=1, keepdims=True))
             moments = replace(moments, pooled=pooled)
@@ -164,8 +169,8 @@ def accumulate(
         Whether the models will have an intercept.
     n_means : int
         How many means were removed from the data, or will be by the intercept.
-    floor : ndarray | float
-        The variance of white noise to add to each channel.
+    floor : ndarray, shape (n_channels, n_channels) | 0
+        The covariance of white noise to add to the channels.
 
     Returns
     -------

@@ -131,7 +131,8 @@ class Searched:
         for recording in self.recordings:
             start, stop = recording.longest
             power = recording.read(start, min(stop, start + _POWER_SAMPLES)).var(axis=1)
-            shares.append(float(np.median(recording.floor / (power + FLAT))))
+            added = np.diag(recording.floor) if np.ndim(recording.floor) else 0
+            shares.append(float(np.median(added / (power + FLAT))))
         return max(shares)
 
     def frames(self, fmin: float | None) -> list[Frames]:

@@ -83,8 +83,8 @@ class Recording:
         The channels that cannot be used, with the reason.
     gaps : dict of list
         For each signal that a filter emptied at some frequencies, their (low, high).
-    floor : ndarray | float
-        The variance of the white noise that models add to each signal.
+    floor : ndarray, shape (n_channels, n_channels) | 0
+        The covariance of the white noise that models add to the signals.
     """
 
     read: Reader

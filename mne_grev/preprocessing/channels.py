@@ -17,7 +17,7 @@ from .bandwidth import (
     find_predictable,
 )
 from .pipeline import Step
-from .spectrum import Spectrum
+from .spectrum import Spectrum, correlation_of_changes
 
 # An exploding channel's RMS grows by one factor in each eighth of its second half. At
 # 1.8 that is a hundredfold in all, which no drift and no change of state imitates.
@@ -118,7 +118,7 @@ class FilteredBands(Step):
     gaps : list of list
         What was found in each signal.
     floors : ndarray | float
-        The white noise that fills each one's stop band, as a variance in its units.
+        The covariance, in their own units, of white noise that fills the stop bands.
     bandwidth : float | None
         The frequency above which no signal holds anything, in Hz.
     """
@@ -136,13 +136,20 @@ class FilteredBands(Step):
             return replace(self, gaps=gaps)
         found = LowPasses.of(Periodograms.of(recording))
         gaps = [[*own, (f, np.inf)] for own, f in zip(gaps, found.edges, strict=True)]
-        floors = found.floors * np.square(recording.scale)
+        floors: np.ndarray | float = 0.0
+        if found.floors.any():
+            # Independent noise would drown the small differences between neighbours.
+            # The cube keeps high correlations, and takes out those of chance.
+            sizes = np.sqrt(found.floors) * recording.scale
+            floors = correlation_of_changes(recording) ** 3 * np.outer(sizes, sizes)
         return replace(self, gaps=gaps, floors=floors, bandwidth=found.bandwidth)
 
     def apply(self, recording: Recording) -> Recording:
         """Mark them. The samples stay."""
-        floor = self.floors / np.square(recording.scale)
-        return replace(recording.lacking(self.gaps), floor=floor)
+        marked, scale = recording.lacking(self.gaps), recording.scale
+        if not np.any(self.floors):
+            return marked
+        return replace(marked, floor=self.floors / scale / scale[:, None])
 
     def describe(self) -> str | None:
         """Say whether there is a floor."""

@@ -79,15 +79,21 @@ class Spectrum:
         n, (start, stop) = recording.n_channels, recording.longest
         if not self.apart or stop - start < _KIN_FRAME // 8:
             return np.ones((n, n), bool)
-        length = min(_KIN_FRAME, stop - start)
-        starts = evenly(frame_starts(recording.segments, length, length), _FRAMES_KEPT)
-        frames = read_frames(recording.read, n, starts, length)
-        changes = np.hstack([np.diff(some).reshape(n, -1) for some in frames])
-        changes /= np.linalg.norm(changes, axis=1, keepdims=True) + _TINY
-        kin = (np.abs(changes @ changes.T) > _KIN) | np.eye(n, dtype=bool)
+        kin = (np.abs(correlation_of_changes(recording)) > _KIN) | np.eye(n, dtype=bool)
         for _ in range(n.bit_length()):  # each squaring doubles the length of a path
             kin = kin.astype(np.float32) @ kin > 0
         return kin
+
+
+def correlation_of_changes(recording: Recording) -> np.ndarray:
+    """Correlate the channels' changes from one sample to the next, in some frames."""
+    n, (start, stop) = recording.n_channels, recording.longest
+    length = min(_KIN_FRAME, stop - start)
+    starts = evenly(frame_starts(recording.segments, length, length), _FRAMES_KEPT)
+    frames = read_frames(recording.read, n, starts, length)
+    changes = np.hstack([np.diff(some).reshape(n, -1) for some in frames])
+    changes /= np.linalg.norm(changes, axis=1, keepdims=True) + _TINY
+    return changes @ changes.T
 
 
 class Hum(NamedTuple):
