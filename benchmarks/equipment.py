@@ -236,7 +236,7 @@ def main():
     """Print the tables."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("head", type=Path)
-    parser.add_argument("--sets", type=int, default=5, help="data sets in a cell")
+    parser.add_argument("--sets", type=int, default=3, help="data sets in a cell")
     parser.add_argument("--eegmmidb", type=Path, help="a folder of its EDF files")
     parser.add_argument("--eeglab", type=Path, help="EEGLAB's eeglab_data.set")
     arguments = parser.parse_args()

@@ -22,6 +22,7 @@ import group_calibration
 import mne
 import numpy as np
 import scenarios
+import time_scales
 from joblib import Parallel, delayed
 
 import mne_grev as grev
@@ -96,6 +97,17 @@ def delays(data):
     ]
 
 
+def scales(data):
+    """One clear link at a random rate, band and delay, with artefacts and filters."""
+
+    def measure(row, seed):
+        return time_scales.outcome(seed)[row]
+
+    targets = [Target("found", at_least=0.95), Target("backwards", at_most=0.02)]
+    names = "Temporal", "In its band"
+    return [Row(name, partial(measure, row), targets) for row, name in enumerate(names)]
+
+
 def contrasts(data):
     """Contrasts in which no link changes."""
 
@@ -158,7 +170,17 @@ def interactions(data):
     return [Row("32 channels", measure, FAMILY_WISE)] if data else []
 
 
-PARTS = independent, mixtures, links, delays, contrasts, groups, flow, interactions
+PARTS = (
+    independent,
+    mixtures,
+    links,
+    scales,
+    delays,
+    contrasts,
+    groups,
+    flow,
+    interactions,
+)
 
 
 def holds(shares, target):
