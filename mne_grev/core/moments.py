@@ -23,8 +23,8 @@ NOISE_FLOOR = 1e-11
 _MANY_EDGES = 24
 # Up to this many models, finding the nodes that recur costs more than it saves.
 _FEW_MODELS = 16
-# The elements of Gram matrices that are built at a time: 2 MB, which stay in the cache.
-_AT_ONCE = 2**18
+# The elements of Gram matrices that are built at a time: 1 MB, which stay in the cache.
+_AT_ONCE = 2**17
 
 
 @dataclass(frozen=True)
