@@ -10,7 +10,6 @@ import numpy as np
 
 from .core.order import CRITERIA
 from .model.analysis import analyse, record_measuring, warn_of_nan
-from .model.design import Design, best_single_scale
 from .model.measurement import Measurement
 from .model.options import (
     Align,
@@ -24,6 +23,7 @@ from .model.options import (
     Thresholds,
     Verbose,
 )
+from .model.plan import best_single_scale, plan
 from .model.request import prepare
 from .results.links import SpectralResult, TrialResults
 from .results.order import OrderSelection
@@ -218,9 +218,7 @@ def granger(
     options = Options.of(locals())
     with running(n_jobs, verbose):
         prepared = prepare(data, options)
-        return analyse(
-            GrangerResult, prepared, Design.of(prepared, test=test), test=test
-        )
+        return analyse(GrangerResult, prepared, plan(prepared, test=test), test=test)
 
 
 @overload
@@ -313,7 +311,7 @@ def spectral_granger(
     with running(n_jobs, verbose):
         prepared = prepare(data, options)
         directed = conditional is True and nodes is None and method == "var"
-        design = Design.of(prepared, directed=directed)
+        design = plan(prepared, directed=directed)
         return analyse(SpectralResult, prepared, design)
 
 

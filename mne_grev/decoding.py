@@ -11,9 +11,9 @@ import numpy as np
 from .core.workers import map_jobs
 from .io import open_input
 from .model.analysis import stated_order
-from .model.design import Design
 from .model.measure import measure
 from .model.options import Options
+from .model.plan import plan
 from .model.request import prepare
 from .preprocessing.samples import read_samples
 from .utils.checks import check_option
@@ -121,7 +121,7 @@ class GrangerFeatures(TransformerMixin, BaseEstimator):
         with running(self.n_jobs, self.verbose):
             prepared = prepare(self._as_epochs(x - evoked), options)
             reverse = self.measure in _OF_A_CHECK
-            self._design = Design.of(
+            self._design = plan(
                 prepared, test="f" if reverse else None, reverse=reverse
             ).at_chosen_scales()
         self._pipeline, self._channels = (

@@ -14,8 +14,8 @@ from ..interactions.api import interactions_of
 from ..io import open_input
 from ..io.atlas import SourceSpace
 from ..io.head_models import channels_of, check_sensors, of_modelled_types
-from ..model.design import best_single_scale
 from ..model.options import Options, Thresholds
+from ..model.plan import best_single_scale
 from ..model.request import Prepared, prepare
 from ..results import ReversalCheck
 from ..results.interactions import Interactions

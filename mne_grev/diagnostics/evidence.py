@@ -20,6 +20,7 @@ from ..model.moments import TooLittleDataError
 from ..model.network import Usable
 from ..model.options import Options
 from ..model.order import Scale, descend
+from ..model.plan import plan
 from ..model.request import Prepared
 from ..preprocessing.bandwidth import (
     LowPasses,
@@ -156,7 +157,7 @@ def _examine(prepared: Prepared, design: Design | None) -> Examined:
             temporal = replace(prepared, request=replace(prepared.request, axis=None))
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "The order chosen")  # a finding too
-                design = Design.of(temporal, in_parts=True)
+                design = plan(temporal, in_parts=True)
         ladder, coarsest = design.ladder(design.evidence), design.scales[-1]
         scale = design.scales[main_scale(ladder)]
         (recording,) = descend(prepared.recording, [scale.decim])

@@ -24,6 +24,7 @@ from ..utils.messages import MOST_NAMED, listing, warn
 from .design import Design
 from .measurement import Measurement
 from .memory import Job, check_job, result_size
+from .plan import plan_alike
 from .request import Prepared
 from .windows import Windows, each_part, measure_windows
 
@@ -50,7 +51,7 @@ def analyse(
     parts = _measure_parts(prepared, design, windows)
     second_runs = [_without_delays(prepared, design, windows, parts)]
     for other in prepared.spared():
-        own_design = design.for_other(other)
+        own_design = plan_alike(design, other)
         own = _measure_parts(other, own_design, windows)
         second_runs.append(_without_delays(other, own_design, windows, own))
         parts = [

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from ..core.reversal import Terms
 from ..core.significance import centred_terms
+from .design import Design
 from .measurement import regrouped
-
-if TYPE_CHECKING:
-    from .design import Design
 
 
 class _Links(NamedTuple):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -19,6 +18,7 @@ from ..core.reversal import Terms, asymmetry, error_terms, reversal_tests
 from ..core.spectral import directed_spectra
 from ..io.recording import Recording
 from ..results.scales import Arrays
+from .design import Design
 from .factored import factored_gc, model_batches, phase_measures
 from .flow import FlowSums
 from .measurement import Measurement, join_scales
@@ -26,9 +26,6 @@ from .moments import TooLittleDataError, check_amount, each_order
 from .network import Usable
 from .order import Scale, at_scales
 from .spectra import each_taper
-
-if TYPE_CHECKING:
-    from .design import Design
 
 
 def measure(

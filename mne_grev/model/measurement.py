@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import special
@@ -11,9 +10,7 @@ from scipy import special
 from ..core.reversal import Terms
 from ..core.significance import centred_terms
 from ..results.scales import Arrays, blend, describe_links, highest
-
-if TYPE_CHECKING:
-    from .design import Design
+from .design import Design
 
 # Possible delays matter to a link if they move it by this many standard errors. It
 # holds all the same if it passes at this level without them.

@@ -14,7 +14,7 @@ from .measures import traits_of
 from .summary import count_links, describe_conditions, describe_sample
 
 if TYPE_CHECKING:
-    from ..report import methods
+    from ..report import designs
 
 CORRECTIONS = {
     "fdr": "FDR-corrected",
@@ -196,9 +196,9 @@ class Effects(Thresholded):
     """An "effect" on each link or node, and its t-test."""
 
     if TYPE_CHECKING:
-        describe_test = methods.describe_test
+        describe_test = designs.describe_test
     else:
-        describe_test = LazyMethod("report.methods.describe_test")
+        describe_test = LazyMethod("report.designs.describe_test")
 
     @property
     def default_measure(self) -> str:

@@ -20,6 +20,7 @@ from ..model.analysis import analyse
 from ..model.design import Design
 from ..model.measurement import Measurement
 from ..model.options import Thresholds
+from ..model.plan import plan
 from ..model.request import Prepared
 from ..model.windows import Windows, cell_coordinates
 from ..results.links import TrialResults
@@ -40,7 +41,7 @@ _LOWEST_P = 1e-300  # keeps the t of a p-value finite
 def check_design(prepared: Prepared, thresholds: Thresholds) -> Design:
     """Return what a check measures."""
     clustered = thresholds.correction == "cluster"
-    return Design.of(
+    return plan(
         prepared,
         test=prepared.options.test,
         reverse=True,

@@ -8,7 +8,6 @@ from typing import Any, Literal, overload
 import numpy as np
 
 from ..model.analysis import build_result, warn_of_nan
-from ..model.design import Design
 from ..model.options import (
     Align,
     BandLimits,
@@ -17,6 +16,7 @@ from ..model.options import (
     Options,
     Verbose,
 )
+from ..model.plan import plan
 from ..model.request import Prepared, Request
 from ..model.windows import Windows, cell_coordinates
 from ..preprocessing.evoked import Evoked, EvokedWithSlope
@@ -183,7 +183,7 @@ def contrast(
                 Evoked, EvokedWithSlope(covariate=trials.covariate)
             )
         prepared = trials.account(request.prepare(pipeline, groups=trials.side))
-        design = Design.of(
+        design = plan(
             prepared, in_parts=True, test="robust", reverse=True, keep_terms=True
         )
         windows = Windows.of(prepared)

@@ -10,6 +10,7 @@ from ..model.analysis import analyse
 from ..model.design import Design
 from ..model.frequencies import make_axis
 from ..model.options import METHODS, Options, Thresholds
+from ..model.plan import plan
 from ..model.request import Prepared
 from ..preprocessing.channels import FilteredBands
 from ..report.section import MOST_LINKS, ranked_cells
@@ -26,7 +27,7 @@ def run_phase_slope(
 ) -> PhaseSlopeResult | TrialResults[PhaseSlopeResult]:
     """Measure the index in prepared data, and record what decides its tests."""
     check_bands(prepared.options.bands, prepared.recording.sfreq)
-    design = Design.of(prepared, phase=True)
+    design = plan(prepared, phase=True)
     _check_widths(design)
     # The index needs no noise in a low-pass's stop band, so the record names none.
     filling = prepared.pipeline.find(FilteredBands)
