@@ -25,6 +25,9 @@ from .components import N_BLOCKS, Frames, Sensors
 FMIN, FMAX = 1.0, 45.0
 # Models need no higher rate than this, in Hz and as a multiple of the band's top.
 _RATE, _OVERSAMPLING = 160.0, 3.5
+# Low-passed data need only this multiple of their bandwidth, which the anti-alias
+# filter passes whole, and this rate, which resolves a delay to 10 ms.
+_PAST_A_LOW_PASS, _LOWEST_RATE = 2.4, 100.0
 # A frame lasts a second, or as long as the epochs, and has at least this many samples.
 _SHORTEST_FRAME = 16
 # This many samples tell whether a subject has two independent signals.
@@ -72,14 +75,18 @@ class Searched:
 
     @classmethod
     def of_recording(
-        cls, prepared: Prepared, info: mne.Info | None, fmax: float
+        cls, prepared: Prepared, info: mne.Info | None, fmax: float, alone: bool = True
     ) -> Searched:
         """Lower the rate by any ``decim``, and further: long models cost its cube."""
         given, selection = prepared.recording, prepared.request.selection
         slow = given.decimated(prepared.options.plain_decim)
-        slow = slow.decimated(
-            max(int(slow.sfreq / max(_RATE, _OVERSAMPLING * fmax)), 1)
+        rate, bandwidth = (
+            max(_RATE, _OVERSAMPLING * fmax),
+            prepared.provenance.bandwidth,
         )
+        if bandwidth and alone:  # subjects' bandwidths differ, but their rates may not
+            rate = min(rate, max(_LOWEST_RATE, _PAST_A_LOW_PASS * bandwidth))
+        slow = slow.decimated(max(int(slow.sfreq / rate), 1))
         types = selection.ch_types or ["misc"] * given.n_channels
         return cls(
             [slow],
@@ -105,7 +112,7 @@ class Searched:
         for name, own in progress(data.items(), len(data), "Subjects"):
             try:
                 prepared = prepare_aligned(Request.of(own, options))
-                one = cls.of_recording(prepared, info_of(own), fmax)
+                one = cls.of_recording(prepared, info_of(own), fmax, alone=False)
                 one.frames(None)
             except (TypeError, ValueError) as error:
                 kind = TypeError if isinstance(error, TypeError) else ValueError

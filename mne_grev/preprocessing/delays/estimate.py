@@ -134,12 +134,11 @@ def _of_evident_fit(
     if layout is not None:
         offset = np.median((terms[0] - layout)[~fit.shaped])
         terms[0] = np.where(fit.shaped, terms[0] - offset, layout)
-    # A channel that is far from the rest in time, and mostly has a signal of its own,
+    # A channel that is far from all others in time, and mostly has a signal of its own,
     # is a stimulus or the end of a link.
     own_share = 1 / np.einsum("fii,fii->fi", fit.asymmetry.metric, fit.asymmetry.real)
-    apart = (np.abs(terms[0] - np.median(terms[0])) > LONGEST_TURN) & (
-        np.median(own_share, axis=0) > 1 / 2
-    )
+    n_near = (np.abs(terms[0] - terms[0, :, None]) <= LONGEST_TURN).sum(axis=1)
+    apart = (n_near == 1) & (np.median(own_share, axis=0) > 1 / 2)
     terms[:, apart] = 0
     terms[0, apart] = 0 if layout is None else layout[apart]
     result = replace(result, response=replace(result.response, terms=terms))

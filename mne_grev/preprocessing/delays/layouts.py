@@ -65,10 +65,11 @@ def _parts(places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """
     place, size = places[:, None], np.arange(2, places.max() + 2)
     in_turn = place % size / size
-    bank_by_bank = place // size / np.ceil(size[-1] / size)
+    n_banks = np.ceil(size[-1] / size)
+    bank_by_bank = (place // size / n_banks)[:, n_banks > 2]  # two banks are a step
     steps = place >= places[_FEWEST_IN_A_SYSTEM : 1 - _FEWEST_IN_A_SYSTEM]
     parts = np.hstack([in_turn, bank_by_bank, steps])
-    return parts, np.arange(parts.shape[1]) < 2 * len(size)
+    return parts, np.arange(parts.shape[1]) < parts.shape[1] - steps.shape[1]
 
 
 def _simplest(

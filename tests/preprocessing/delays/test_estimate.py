@@ -28,8 +28,8 @@ def error(found, delays):
 
 @pytest.mark.parametrize(
     "delays",
-    [-PLACES / 20, PLACES % 5 / 5, 3.0 * (PLACES > 7)],
-    ids=["ramp", "banks", "two systems"],
+    [-PLACES / 20, PLACES % 5 / 5, 3.0 * (PLACES > 7), 2.0 * (PLACES > 9)],
+    ids=["ramp", "banks", "two systems", "two equal systems"],
 )
 def test_layouts_are_found_exactly(eeg, delays):
     found = measure(scenarios.delayed(eeg, delays))
