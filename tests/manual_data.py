@@ -10,7 +10,6 @@ from mne.io.constants import FIFF
 import mne_grev as grev
 from mne_grev import simulation
 from mne_grev.model.analysis import build_result
-from mne_grev.model.design import Design
 from mne_grev.model.measure import measure
 from mne_grev.model.options import Options
 from mne_grev.model.request import Request
