@@ -12,6 +12,7 @@ from mne_grev import simulation
 from mne_grev.model.analysis import build_result
 from mne_grev.model.measure import measure
 from mne_grev.model.options import Options
+from mne_grev.model.plan import plan
 from mne_grev.model.request import Request
 
 CHANNELS = ["F3", "Fz", "F4", "T4", "Cz", "P3", "Pz", "P4", "O1", "Oz", "O2"]
@@ -121,7 +122,7 @@ NAMES_BY_PAGE = {
         "data": raw,
         "options": Options,
         "Request": lambda: Request,
-        "Design": lambda: Design,
+        "plan": lambda: plan,
         "measure": lambda: measure,
         "build_result": lambda: build_result,
         "ReversalCheck": lambda: grev.ReversalCheck,
